@@ -16,6 +16,7 @@ struct coll_algo_task {
 	struct coll_range input, result;
 	/* Operands must be combined in the fixed tree. */
 	bool ordered;
+	/* Only with COLL_NEEDS_NODES, since other plans are cached whatever the layout. */
 	const struct coll_nodes *nodes;
 };
 
@@ -53,6 +54,8 @@ struct coll_algo {
 	/* The most lanes of scratch that any member uses. */
 	uint32_t lanes;
 	enum coll_stack stack;
+	/* If not 0, the largest group in which it keeps within COLL_MAX_ORDINALS. */
+	uint32_t max_members;
 };
 
 static inline uint32_t coll_floor_log2(uint32_t n)

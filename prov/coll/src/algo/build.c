@@ -55,7 +55,7 @@ int coll_algo_build(const struct coll_shape *shape, const struct coll_call *call
 		.input = { COLL_INPUT, 0, parts },
 		.result = { COLL_RESULT, 0, parts },
 		.ordered = coll_is_ordered(shape, call),
-		.nodes = shape->nodes,
+		.nodes = choice->algo->needs & COLL_NEEDS_NODES ? shape->nodes : NULL,
 	};
 
 	if (coll_kind_is(call->kind, COLL_KIND_WIDE_INPUT))

@@ -24,6 +24,8 @@ static inline const char *unmet_need(const struct coll_algo *algo, const struct 
 		return "does not compute the fixed tree of reproducible mode";
 	if (algo->needs & COLL_NEEDS_ANY_ORDER && !call->commutative)
 		return "needs a commutative operation";
+	if (algo->max_members && shape->size > algo->max_members)
+		return "would send one peer too many messages in so large a group";
 	return NULL;
 }
 

@@ -75,4 +75,5 @@ const struct coll_algo coll_allreduce_ring = {
 	.build = allreduce,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.cut = COLL_CUT_BY_RANK,
+	.max_members = COLL_MAX_ORDINALS / 2,
 };

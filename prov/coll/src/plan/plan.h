@@ -90,9 +90,10 @@ struct coll_plan {
 	uint32_t refs;
 };
 
+/* All 32 bits count: the largest group's plans have more than 2^24 messages. */
 static inline uint32_t coll_plan_slot(bool send, uint32_t peer, uint32_t ordinal)
 {
-	return (((peer * 2 + send) * 0x9e3779b1U) + ordinal * 0x85ebca6bU) >> 8;
+	return ((peer * 2 + send) * 0x9e3779b97f4a7c15ULL + ordinal * 0xc2b2ae3d27d4eb4fULL) >> 32;
 }
 
 /* The send to, or the receive from, this peer with this ordinal; or COLL_NO_ITEM. */

@@ -67,13 +67,36 @@ static size_t scratch_bytes(const struct coll_check *check, const struct coll_ca
 	return most;
 }
 
+/* Scaled up to the algorithm's largest group, messages to one peer must still have ordinals. */
+static bool has_ordinals_enough(const struct coll_check *check, const struct coll_algo *algo)
+{
+	uint64_t each_member = COLL_MAX_ORDINALS / (algo->max_members ?: COLL_MAX_MEMBERS);
+
+	for (uint32_t rank = 0; rank < check->size; rank++)
+		for (uint32_t i = 0; i < check->plans[rank]->item_count; i++)
+			if (check->plans[rank]->items[i].ordinal >= each_member * check->size)
+				return false;
+	return true;
+}
+
+static const char *fault_of(const struct coll_check *check, const struct coll_call *call,
+			    const struct coll_choice *choice)
+{
+	static char error[ERROR_SIZE];
+
+	if (scratch_bytes(check, call, choice) > 12 * MIB)
+		return "too much scratch";
+	if (check->size > EXHAUSTIVE_GROUPS && !has_ordinals_enough(check, choice->algo))
+		return "too many messages to one peer: set max_members";
+	return coll_check_run(check, error, sizeof(error)) ? error : NULL;
+}
+
 /* Returns false if the algorithm does not apply. With no algorithm, checks the table's choice. */
 static bool check_variant(struct algo_case which, struct variant variant)
 {
 	struct coll_shape shape = shape_of(variant.size, variant.layout);
 	struct coll_call call = call_of(which.kind, variant.bytes);
 	bool in_place[LARGE_GROUP], applies;
-	char error[ERROR_SIZE] = "too much scratch";
 	struct coll_choice choice;
 	struct coll_check check;
 
@@ -85,9 +108,11 @@ static bool check_variant(struct algo_case which, struct variant variant)
 	coll_algo_choose(&shape, NULL, which.algo, &call, &choice);
 	applies = !which.algo || choice.algo == which.algo;
 	if (applies) {
-		if (coll_check_init(&check, &shape, &call, &choice, in_place) ||
-		    scratch_bytes(&check, &call, &choice) > 12 * MIB ||
-		    coll_check_run(&check, error, sizeof(error)))
+		const char *error = coll_check_init(&check, &shape, &call, &choice, in_place)
+					    ? "out of memory"
+					    : fault_of(&check, &call, &choice);
+
+		if (error)
 			cr_assert_fail("%s %s, %u members, root %u, layout %d, placement %d, "
 				       "operation %d, %zu bytes: %s",
 				       coll_kind_name(which.kind), choice.algo->name, variant.size,

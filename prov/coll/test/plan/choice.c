@@ -64,6 +64,17 @@ Test(choices, pass_over_what_does_not_apply_and_say_why)
 	coll_rules_free(rules);
 }
 
+Test(choices, pass_over_a_ring_that_would_run_out_of_ordinals)
+{
+	struct coll_shape shape = shape_of(COLL_MAX_ORDINALS / 2, ONE_NODE);
+	struct coll_call call = call_of(FI_COLL_ALLREDUCE, 8);
+
+	/* A member sends its neighbour 2(p - 1) messages. */
+	cr_expect_str_eq(chosen(&shape, NULL, "ring", &call), "ring");
+	shape.size += 2;
+	cr_expect_str_eq(chosen(&shape, NULL, "ring", &call), chosen(&shape, NULL, NULL, &call));
+}
+
 Test(choices, always_find_a_row_and_only_algorithms_of_their_collective)
 {
 	for (enum fi_coll_kind kind = 0; kind < COLL_KIND_COUNT; kind++) {

@@ -99,6 +99,17 @@ Test(plans, of_a_million_members_stay_small_where_the_algorithm_is_logarithmic)
 	}
 }
 
+/* Bruck's alltoall, split, on the largest group has 20 million messages and 2^26 slots. */
+Test(plans, spread_their_messages_over_the_whole_of_a_large_index)
+{
+	uint32_t in_quarter[4] = { 0 };
+
+	for (uint32_t i = 0; i < 4000; i++)
+		in_quarter[coll_plan_slot(i % 2, 1U << i % 20, i / 20) >> 24 & 3]++;
+	for (size_t i = 0; i < COUNT_OF(in_quarter); i++)
+		cr_expect_geq(in_quarter[i], 800);
+}
+
 /* Blocks that the table's plans send between nodes, as a multiple of the vector or of a block. */
 static double network_traffic(enum fi_coll_kind kind, size_t bytes, uint32_t size,
 			      enum layout layout)
