@@ -21,11 +21,6 @@ static void add_edge(struct graph *graph, uint32_t successor)
 	graph->successors[graph->edge_count++] = successor;
 }
 
-static bool is_message(unsigned int kind)
-{
-	return kind == COLL_SEND || kind == COLL_RECV || kind == COLL_RECV_REDUCE;
-}
-
 /* Until messages are paired, `match` holds the peer. */
 static void add_steps(struct graph *graph, uint32_t rank, const struct coll_plan *plan)
 {
@@ -34,7 +29,7 @@ static void add_steps(struct graph *graph, uint32_t rank, const struct coll_plan
 
 	for (uint32_t i = 0; i < plan->item_count; i++) {
 		const struct coll_item *item = &plan->items[i];
-		bool local = is_message(item->kind) && graph_node(graph, item->peer) == node;
+		bool local = coll_item_is_message(item) && graph_node(graph, item->peer) == node;
 
 		*next_step(graph) = (struct step){
 			.rank = rank,
@@ -119,7 +114,7 @@ static void pair_messages(struct graph *graph)
 		for (uint32_t at = ends[rank]; at-- > start;)
 			next_from[steps[sends[at]].rank] = at;
 		for (uint32_t i = graph->first_step[rank]; i < graph->first_step[rank + 1]; i++) {
-			if (steps[i].kind == COLL_SEND || !is_message(steps[i].kind))
+			if (steps[i].kind != COLL_RECV && steps[i].kind != COLL_RECV_REDUCE)
 				continue;
 			steps[i].match = sends[next_from[steps[i].match]++];
 			steps[steps[i].match].match = i;

@@ -12,18 +12,13 @@ struct draft {
 	uint32_t *waits, *roots, *successors, *index;
 };
 
-static bool is_message(const struct coll_item *item)
-{
-	return item->kind == COLL_SEND || item->kind == COLL_RECV || item->kind == COLL_RECV_REDUCE;
-}
-
 static bool allocate(struct draft *draft, const struct coll_builder *builder,
 		     const struct coll_edges *edges)
 {
 	size_t count = builder->count, messages = 0, roots = 0, slots = 1;
 
 	for (size_t i = 0; i < count; i++) {
-		messages += is_message(&builder->items[i]);
+		messages += coll_item_is_message(&builder->items[i]);
 		roots += edges->starts[i] == edges->starts[i + 1];
 	}
 	while (slots < 2 * messages)
@@ -95,7 +90,7 @@ static void index_messages(struct draft *draft, uint32_t *counts)
 		bool send = item->kind == COLL_SEND;
 		uint32_t first, slot;
 
-		if (!is_message(item))
+		if (!coll_item_is_message(item))
 			continue;
 		first = coll_plan_find(plan, send, item->peer, 0);
 		item->ordinal = counts[first == COLL_NO_ITEM ? i : first]++;

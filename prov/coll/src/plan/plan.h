@@ -90,6 +90,16 @@ struct coll_plan {
 	uint32_t refs;
 };
 
+static inline bool coll_item_receives(const struct coll_item *item)
+{
+	return item->kind == COLL_RECV || item->kind == COLL_RECV_REDUCE;
+}
+
+static inline bool coll_item_is_message(const struct coll_item *item)
+{
+	return item->kind == COLL_SEND || coll_item_receives(item);
+}
+
 /* All 32 bits count: the largest group's plans have more than 2^24 messages. */
 static inline uint32_t coll_plan_slot(bool send, uint32_t peer, uint32_t ordinal)
 {

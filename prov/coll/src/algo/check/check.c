@@ -41,13 +41,13 @@ void coll_check_cleanup(struct coll_check *check)
 	check->plans = NULL;
 }
 
-bool coll_check_fail(struct coll_checker *checker, struct coll_step step, const char *format, ...)
+bool coll_check_fail(struct coll_checker *checker, struct coll_item_id id, const char *format, ...)
 {
 	va_list args;
 
-	coll_text_add(&checker->error, "rank %u", step.rank);
-	if (step.item != COLL_NO_ITEM)
-		coll_text_add(&checker->error, ", item %u", step.item);
+	coll_text_add(&checker->error, "rank %u", id.rank);
+	if (id.item != COLL_NO_ITEM)
+		coll_text_add(&checker->error, ", item %u", id.item);
 	coll_text_add(&checker->error, ": ");
 	va_start(args, format);
 	coll_text_vadd(&checker->error, format, args);
@@ -74,6 +74,32 @@ static uint32_t blocks_in(const struct coll_check *check, enum coll_kind_traits 
 	return coll_kind_is(check->kind, wide) ? check->size : 1;
 }
 
+static bool number_items(struct coll_checker *checker)
+{
+	const struct coll_check *check = checker->check;
+
+	checker->first = coll_check_alloc(checker, check->size, sizeof(*checker->first));
+	if (!checker->first)
+		return false;
+	for (uint32_t rank = 0; rank < check->size; rank++) {
+		checker->first[rank] = checker->item_count;
+		checker->item_count += check->plans[rank]->item_count;
+	}
+	checker->order = coll_check_alloc(checker, checker->item_count, sizeof(*checker->order));
+	return checker->order;
+}
+
+static bool run_passes(struct coll_checker *checker)
+{
+	for (uint32_t rank = 0; rank < checker->check->size; rank++)
+		if (!coll_check_form(checker, rank) || !coll_check_hazards(checker, rank))
+			return false;
+	if (!coll_check_schedule(checker))
+		return false;
+	return checker->check->kind == FI_COLL_BARRIER ? coll_check_barrier(checker)
+						       : coll_check_values(checker);
+}
+
 int coll_check_run(const struct coll_check *check, char *error, size_t error_size)
 {
 	struct coll_checker checker = {
@@ -82,22 +108,10 @@ int coll_check_run(const struct coll_check *check, char *error, size_t error_siz
 		.result_blocks = blocks_in(check, COLL_KIND_WIDE_RESULT),
 		.error = coll_text_in(error, error_size),
 	};
-	struct coll_step *order;
-	size_t count = 0;
 
-	for (uint32_t rank = 0; rank < check->size; rank++) {
-		if (!coll_check_form(&checker, rank) || !coll_check_hazards(&checker, rank))
-			return checker.status;
-		count += check->plans[rank]->item_count;
-	}
-
-	order = coll_check_alloc(&checker, count, sizeof(*order));
-	if (order && coll_check_schedule(&checker, order)) {
-		if (check->kind == FI_COLL_BARRIER)
-			coll_check_barrier(&checker, order, count);
-		else
-			coll_check_values(&checker, order, count);
-	}
-	free(order);
+	if (number_items(&checker))
+		run_passes(&checker);
+	free(checker.first);
+	free(checker.order);
 	return checker.status;
 }

@@ -7,20 +7,24 @@
 #include "algo/kinds.h"
 #include "algo/text.h"
 
+/* An item of some member's plan. */
+struct coll_item_id {
+	uint32_t rank, item;
+};
+
 struct coll_checker {
 	const struct coll_check *check;
 	uint32_t input_blocks, result_blocks;
+	/* All members' items are numbered in one series, a member's from first[rank] on. */
+	size_t *first, item_count;
+	/* Every item, in an order that can happen; a send just before its receive. */
+	struct coll_item_id *order;
 	struct coll_text error;
 	int status;
 };
 
-/* An item of some member's plan. */
-struct coll_step {
-	uint32_t rank, item;
-};
-
 /* The item may be COLL_NO_ITEM. */
-bool coll_check_fail(struct coll_checker *checker, struct coll_step step, const char *format, ...)
+bool coll_check_fail(struct coll_checker *checker, struct coll_item_id id, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 /* Zeroed memory, or NULL with the status set. */
 void *coll_check_alloc(struct coll_checker *checker, size_t count, size_t size);
@@ -37,25 +41,16 @@ bool coll_check_same_length(const struct coll_checker *checker, uint32_t rank_a,
 /* The passes, in the order in which they run. Each relies on those before. */
 bool coll_check_form(struct coll_checker *checker, uint32_t rank);
 bool coll_check_hazards(struct coll_checker *checker, uint32_t rank);
-/* Fills `order` with every item, in an order that can happen; a send just before its receive. */
-bool coll_check_schedule(struct coll_checker *checker, struct coll_step *order);
-bool coll_check_values(struct coll_checker *checker, const struct coll_step *order, size_t count);
-bool coll_check_barrier(struct coll_checker *checker, const struct coll_step *order, size_t count);
+/* Fills in the checker's order. */
+bool coll_check_schedule(struct coll_checker *checker);
+/* One or the other. */
+bool coll_check_values(struct coll_checker *checker);
+bool coll_check_barrier(struct coll_checker *checker);
 
-static inline const struct coll_item *coll_step_item(const struct coll_checker *checker,
-						     struct coll_step step)
+static inline const struct coll_item *coll_item_of(const struct coll_checker *checker,
+						   struct coll_item_id id)
 {
-	return &checker->check->plans[step.rank]->items[step.item];
-}
-
-static inline bool coll_item_receives(const struct coll_item *item)
-{
-	return item->kind == COLL_RECV || item->kind == COLL_RECV_REDUCE;
-}
-
-static inline bool coll_item_is_message(const struct coll_item *item)
-{
-	return item->kind == COLL_SEND || coll_item_receives(item);
+	return &checker->check->plans[id.rank]->items[id.item];
 }
 
 #endif

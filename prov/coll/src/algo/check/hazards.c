@@ -52,7 +52,7 @@ static bool check_access(struct sweep *sweep, uint32_t at, struct coll_range ran
 {
 	const struct coll_item *item = &sweep->plan->items[at];
 	size_t first = coll_check_cell(sweep->checker, sweep->rank, range);
-	struct coll_step step = { sweep->rank, at };
+	struct coll_item_id id = { sweep->rank, at };
 
 	for (size_t cell = first; cell < first + range.count; cell++) {
 		uint32_t writer = sweep->writers[cell] - 1;
@@ -61,10 +61,10 @@ static bool check_access(struct sweep *sweep, uint32_t at, struct coll_range ran
 		    (cell > first && sweep->writers[cell] == sweep->writers[cell - 1]))
 			continue;
 		if (!(sweep->backwards ? has_path(sweep, at, writer) : has_path(sweep, writer, at)))
-			return coll_check_fail(sweep->checker, step,
+			return coll_check_fail(sweep->checker, id,
 					       "races with item %u: no edge orders them", writer);
 		if (!sweep->backwards && item->kind == COLL_SEND && writer > item->first_twin)
-			return coll_check_fail(sweep->checker, step,
+			return coll_check_fail(sweep->checker, id,
 					       "has a twin that sends other data");
 	}
 	return true;

@@ -111,46 +111,46 @@ static void load_inputs(struct machine *machine)
 		serial_reduction(machine->due, check->size);
 }
 
-static bool reduce_block(struct machine *machine, struct coll_step step, struct value *dst,
+static bool reduce_block(struct machine *machine, struct coll_item_id id, struct value *dst,
 			 struct value left, struct value right)
 {
 	struct coll_checker *checker = machine->checker;
-	bool final = coll_step_item(checker, step)->flags & COLL_FINAL;
+	bool final = coll_item_of(checker, id)->flags & COLL_FINAL;
 
 	if (left.block != right.block)
-		return coll_check_fail(checker, step, "combines block %u with block %u", left.block,
+		return coll_check_fail(checker, id, "combines block %u with block %u", left.block,
 				       right.block);
 	if (left.final || right.final)
-		return coll_check_fail(checker, step, "reduces a value that is already final");
+		return coll_check_fail(checker, id, "reduces a value that is already final");
 	*dst = combine(left, right);
 	dst->final = final;
 	if (final != (!is_scan(checker->check) && dst->leaf_count == checker->check->size))
-		return coll_check_fail(checker, step, "is wrong about being final");
+		return coll_check_fail(checker, id, "is wrong about being final");
 	return true;
 }
 
-static bool copy_block(struct machine *machine, struct coll_step step, struct value *dst,
+static bool copy_block(struct machine *machine, struct coll_item_id id, struct value *dst,
 		       struct value src)
 {
-	const struct coll_item *item = coll_step_item(machine->checker, step);
+	const struct coll_item *item = coll_item_of(machine->checker, id);
 
 	*dst = src;
 	if (!(item->flags & COLL_FINAL))
 		return true;
-	if (src.final || machine->due[step.rank].leaf_count != 1 || item->dst.buffer != COLL_RESULT)
-		return coll_check_fail(machine->checker, step, "is wrong about being final");
+	if (src.final || machine->due[id.rank].leaf_count != 1 || item->dst.buffer != COLL_RESULT)
+		return coll_check_fail(machine->checker, id, "is wrong about being final");
 	dst->final = true;
 	return true;
 }
 
-static const struct value *read_range(struct machine *machine, struct coll_step step,
+static const struct value *read_range(struct machine *machine, struct coll_item_id id,
 				      struct coll_range range)
 {
-	const struct value *values = values_at(machine, step.rank, range);
+	const struct value *values = values_at(machine, id.rank, range);
 
 	for (uint32_t i = 0; i < range.count; i++) {
 		if (!values[i].leaf_count) {
-			coll_check_fail(machine->checker, step, "reads a block that holds nothing");
+			coll_check_fail(machine->checker, id, "reads a block that holds nothing");
 			return NULL;
 		}
 	}
@@ -158,26 +158,26 @@ static const struct value *read_range(struct machine *machine, struct coll_step 
 }
 
 /* `message` carries a send's data to the receive that follows it. */
-static bool run_step(struct machine *machine, struct coll_step step, const struct value **message)
+static bool run_item(struct machine *machine, struct coll_item_id id, const struct value **message)
 {
-	const struct coll_item *item = coll_step_item(machine->checker, step);
-	struct value *dst = values_at(machine, step.rank, item->dst);
+	const struct coll_item *item = coll_item_of(machine->checker, id);
+	struct value *dst = values_at(machine, id.rank, item->dst);
 	const struct value *src, *other;
 	bool ok;
 
-	src = item->kind == COLL_RECV ? *message : read_range(machine, step, item->src);
-	other = item->kind == COLL_REDUCE ? read_range(machine, step, item->right) : *message;
+	src = item->kind == COLL_RECV ? *message : read_range(machine, id, item->src);
+	other = item->kind == COLL_REDUCE ? read_range(machine, id, item->right) : *message;
 	if (item->kind == COLL_SEND)
 		*message = src;
 
 	ok = src && other;
 	for (uint32_t i = 0; ok && i < item->dst.count; i++) {
 		if (item->kind == COLL_RECV || item->kind == COLL_COPY)
-			ok = copy_block(machine, step, &dst[i], src[i]);
+			ok = copy_block(machine, id, &dst[i], src[i]);
 		else if (item->flags & COLL_MESSAGE_LEFT)
-			ok = reduce_block(machine, step, &dst[i], other[i], src[i]);
+			ok = reduce_block(machine, id, &dst[i], other[i], src[i]);
 		else
-			ok = reduce_block(machine, step, &dst[i], src[i], other[i]);
+			ok = reduce_block(machine, id, &dst[i], src[i], other[i]);
 	}
 	return ok;
 }
@@ -228,19 +228,19 @@ static bool check_result(struct machine *machine, uint32_t rank)
 
 		if (fault)
 			return coll_check_fail(machine->checker,
-					       (struct coll_step){ rank, COLL_NO_ITEM },
+					       (struct coll_item_id){ rank, COLL_NO_ITEM },
 					       "block %u of the result %s", block, fault);
 	}
 	return true;
 }
 
-static bool run(struct machine *machine, const struct coll_step *order, size_t count)
+static bool run(struct machine *machine)
 {
 	const struct value *message = machine->cells;
 
 	load_inputs(machine);
-	for (size_t i = 0; i < count; i++)
-		if (!run_step(machine, order[i], &message))
+	for (size_t i = 0; i < machine->checker->item_count; i++)
+		if (!run_item(machine, machine->checker->order[i], &message))
 			return false;
 	for (uint32_t rank = 0; rank < machine->checker->check->size; rank++)
 		if (coll_check_gets_result(machine->checker, rank) && !check_result(machine, rank))
@@ -248,7 +248,7 @@ static bool run(struct machine *machine, const struct coll_step *order, size_t c
 	return true;
 }
 
-bool coll_check_values(struct coll_checker *checker, const struct coll_step *order, size_t count)
+bool coll_check_values(struct coll_checker *checker)
 {
 	uint32_t size = checker->check->size;
 	struct machine machine = {
@@ -264,7 +264,7 @@ bool coll_check_values(struct coll_checker *checker, const struct coll_step *ord
 	if (ok)
 		machine.cells =
 			coll_check_alloc(checker, machine.first[size], sizeof(struct value));
-	ok = machine.cells && run(&machine, order, count);
+	ok = machine.cells && run(&machine);
 	free(machine.cells);
 	free(machine.first);
 	free(machine.due);
