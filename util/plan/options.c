@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "algo/kinds.h"
 #include "algo/text.h"
 #include "link/tagged/tagged.h"
 #include "request.h"
@@ -290,7 +291,8 @@ static void check_whole(const struct draft *draft)
 	if (!request->has_kind && !request->join &&
 	    (request->command != VERIFY || draft->algorithm))
 		errx(USAGE_STATUS, "name a collective with --collective");
-	if (request->call.in_place && (kind == FI_COLL_ALLTOALL || kind == FI_COLL_ALLTOALLV))
+	if (request->call.in_place && request->has_kind &&
+	    coll_kind_is(kind, COLL_KIND_NEVER_IN_PLACE))
 		errx(USAGE_STATUS, "%s cannot run in place", coll_kind_name(kind));
 }
 

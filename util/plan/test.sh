@@ -71,8 +71,9 @@ test_rules() {
 
 test_verify() {
 	ends 0 "verify passes every algorithm" " passed, 0 failed" verify --ranks 13
-	# In place or not; commutative or not; reproducible or not.
-	ends 0 "it tries every variant" "7 ranks: 8 passed" verify -n 7 -c allreduce -a flat
+	# Even ranks in place or not; the same for odd ones; commutative or not; reproducible or not.
+	ends 0 "it tries every variant" "7 ranks: 16 passed" verify -n 7 -c allreduce -a flat
+	ends 0 "and a second root" "7 ranks: 2 passed" verify -n 7 -c broadcast -a flat
 	ends 1 "it fails if it checked nothing" "does not apply" verify -n 2 -c barrier -a two_level
 	ends 1 "it refuses too many ranks" "too many to verify" verify --ranks 1000000
 }
@@ -130,6 +131,10 @@ test_refusals() {
 		simulate -c broadcast -n 1000 --bytes 1T
 	ends 1 "an algorithm must apply" "ring needs a commutative operation" \
 		simulate -c allreduce -n 4 -a ring --non-commutative
+	ends 1 "a ring has a largest group" "ring would send one peer too many messages" \
+		explain -c allreduce -n 1M -a ring
+	ends 2 "a broadcast has one buffer" "broadcast cannot run in place" \
+		explain -c broadcast -n 2 --in-place
 	ends 0 "there is help" "--ranks-per-node=N" --help
 	ends 2 "a command is needed" "start with a command"
 	ends 2 "and must exist" "'explian' is not a command" explian

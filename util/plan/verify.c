@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "algo/algorithm.h"
 #include "algo/check/check.h"
@@ -18,16 +17,21 @@
 #define ERROR_SIZE 256
 
 enum variant {
-	IN_PLACE = 1 << 0,
-	WINDOWED = 1 << 1,
-	NON_COMMUTATIVE = 1 << 2,
-	REPRODUCIBLE = 1 << 3,
-	DEALT = 1 << 4,
-	VARIANT_COUNT = 1 << 5,
+	/* Members may differ in this, and must still agree on their messages. */
+	EVEN_IN_PLACE = 1 << 0,
+	ODD_IN_PLACE = 1 << 1,
+	WINDOWED = 1 << 2,
+	NON_COMMUTATIVE = 1 << 3,
+	REPRODUCIBLE = 1 << 4,
+	DEALT = 1 << 5,
+	FAR_ROOT = 1 << 6,
+	VARIANT_COUNT = 1 << 7,
 };
 
-static const char *const variant_names[] = { "in place", "in windows", "non-commutative",
-					     "reproducible", "ranks dealt to nodes in turn" };
+static const char *const variant_names[] = {
+	"even ranks in place", "odd ranks in place", "in windows",
+	"non-commutative",     "reproducible",	     "ranks dealt to nodes in turn",
+};
 
 struct tally {
 	unsigned int passed, failed;
@@ -41,9 +45,10 @@ static unsigned int variants_of(const struct request *request, enum fi_coll_kind
 
 	if (request->shape.size > MAX_RANKS_FOR_VARIANTS)
 		return 0;
-	if (kind != FI_COLL_BARRIER && kind != FI_COLL_BROADCAST && kind != FI_COLL_ALLTOALL &&
-	    kind != FI_COLL_ALLTOALLV)
-		variants |= IN_PLACE;
+	if (!coll_kind_is(kind, COLL_KIND_NEVER_IN_PLACE))
+		variants |= EVEN_IN_PLACE | ODD_IN_PLACE;
+	if (coll_kind_is(kind, COLL_KIND_ROOTED))
+		variants |= FAR_ROOT;
 	if (kind != FI_COLL_BARRIER && !coll_kind_is(kind, COLL_KIND_VECTOR | COLL_KIND_RAGGED))
 		variants |= WINDOWED;
 	if (coll_kind_is(kind, COLL_KIND_REDUCES))
@@ -52,14 +57,15 @@ static unsigned int variants_of(const struct request *request, enum fi_coll_kind
 }
 
 static bool holds(const struct coll_shape *shape, const struct coll_call *call,
-		  const struct coll_algo *algo, char error[ERROR_SIZE])
+		  const struct coll_algo *algo, unsigned int variant, char error[ERROR_SIZE])
 {
 	bool in_place[MAX_RANKS];
 	struct coll_choice choice;
 	struct coll_check check;
 	int ret;
 
-	memset(in_place, call->in_place, sizeof(in_place));
+	for (uint32_t rank = 0; rank < shape->size; rank++)
+		in_place[rank] = variant & (rank % 2 ? ODD_IN_PLACE : EVEN_IN_PLACE);
 	coll_algo_choose(shape, NULL, algo, call, &choice);
 	if (coll_check_init(&check, shape, call, &choice, in_place))
 		must_have(NULL);
@@ -68,11 +74,13 @@ static bool holds(const struct coll_shape *shape, const struct coll_call *call,
 	return !ret;
 }
 
-static void report_failure(enum fi_coll_kind kind, const struct coll_algo *algo,
+static void report_failure(const struct coll_call *call, const struct coll_algo *algo,
 			   unsigned int variant, const char *error)
 {
-	printf("%-16s %-19s FAILED", coll_kind_name(kind), algo->name);
-	for (unsigned int bit = 0; variant >> bit; bit++)
+	printf("%-16s %-19s FAILED", coll_kind_name(call->kind), algo->name);
+	if (coll_kind_is(call->kind, COLL_KIND_ROOTED))
+		printf(", root %u", call->root);
+	for (unsigned int bit = 0; 1U << bit < FAR_ROOT; bit++)
 		if (variant >> bit & 1)
 			printf(", %s", variant_names[bit]);
 	printf(": %s\n", error);
@@ -86,18 +94,19 @@ static void check_variant(const struct request *request, enum fi_coll_kind kind,
 				  .root = request->call.root,
 				  .count = variant & WINDOWED ? LARGE_COUNT : 1,
 				  .element_size = 1,
-				  .commutative = !(variant & NON_COMMUTATIVE),
-				  .in_place = variant & IN_PLACE };
+				  .commutative = !(variant & NON_COMMUTATIVE) };
 	char error[ERROR_SIZE];
 
+	if (variant & FAR_ROOT)
+		call.root = (call.root + 2 * shape.size / 3) % shape.size;
 	shape_lay_out(&shape, request->ranks_per_node ?: (uint32_t) ceil(sqrt(shape.size)),
 		      variant & DEALT);
 	if (!coll_algo_unfit(algo, &shape, &call)) {
-		if (holds(&shape, &call, algo, error)) {
+		if (holds(&shape, &call, algo, variant, error)) {
 			tally->passed++;
 		} else {
 			tally->failed++;
-			report_failure(kind, algo, variant, error);
+			report_failure(&call, algo, variant, error);
 		}
 	}
 	coll_shape_cleanup(&shape);

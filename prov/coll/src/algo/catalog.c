@@ -7,18 +7,19 @@
 #define SCATTERS COLL_KIND_WIDE_INPUT
 #define GATHERS COLL_KIND_WIDE_RESULT
 #define REDUCES_VECTOR (COLL_KIND_REDUCES | COLL_KIND_VECTOR)
+#define NEVER_IN_PLACE COLL_KIND_NEVER_IN_PLACE
 #define OWN_COUNTS (COLL_KIND_RAGGED | COLL_KIND_UNSIZED)
 
 /* clang-format off */
 const struct coll_kind coll_kinds[COLL_KIND_COUNT] = {
-	[FI_COLL_BARRIER] = { "barrier", COLL_KIND_UNSIZED, {
+	[FI_COLL_BARRIER] = { "barrier", COLL_KIND_UNSIZED | NEVER_IN_PLACE, {
 		&coll_barrier_dissemination, &coll_barrier_flat, &coll_barrier_central,
 		&coll_barrier_knomial, &coll_barrier_two_level } },
-	[FI_COLL_BROADCAST] = { "broadcast", COLL_KIND_VECTOR | COLL_KIND_ROOTED, {
+	[FI_COLL_BROADCAST] = { "broadcast", COLL_KIND_VECTOR | COLL_KIND_ROOTED | NEVER_IN_PLACE, {
 		&coll_broadcast_binomial, &coll_broadcast_flat, &coll_broadcast_knomial,
 		&coll_broadcast_scatter_allgather, &coll_broadcast_chain,
 		&coll_broadcast_two_level, &coll_broadcast_two_level_split } },
-	[FI_COLL_ALLTOALL] = { "alltoall", SCATTERS | GATHERS, {
+	[FI_COLL_ALLTOALL] = { "alltoall", SCATTERS | GATHERS | NEVER_IN_PLACE, {
 		&coll_alltoall_pairwise, &coll_alltoall_flat, &coll_alltoall_bruck } },
 	[FI_COLL_ALLREDUCE] = { "allreduce", REDUCES_VECTOR, {
 		&coll_allreduce_doubling, &coll_allreduce_flat, &coll_allreduce_central,
@@ -46,7 +47,7 @@ const struct coll_kind coll_kinds[COLL_KIND_COUNT] = {
 		&coll_gather_flat } },
 	[FI_COLL_SCATTERV] = { "scatterv", SCATTERS | COLL_KIND_ROOTED | OWN_COUNTS, {
 		&coll_scatter_flat } },
-	[FI_COLL_ALLTOALLV] = { "alltoallv", SCATTERS | GATHERS | OWN_COUNTS, {
+	[FI_COLL_ALLTOALLV] = { "alltoallv", SCATTERS | GATHERS | NEVER_IN_PLACE | OWN_COUNTS, {
 		&coll_alltoall_flat, &coll_alltoall_pairwise } },
 	[FI_COLL_REDUCE_SCATTERV] = { "reduce_scatterv",
 				      SCATTERS | COLL_KIND_REDUCES | COLL_KIND_RAGGED, {

@@ -17,6 +17,7 @@ enum coll_kind_traits {
 	COLL_KIND_RAGGED = 1 << 5,
 	/* Members share no count, so a choice takes it to be 0. */
 	COLL_KIND_UNSIZED = 1 << 6,
+	COLL_KIND_NEVER_IN_PLACE = 1 << 7,
 };
 
 struct coll_kind {

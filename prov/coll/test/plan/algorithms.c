@@ -35,18 +35,12 @@ struct variant {
 /* The odd ones take several windows, which splits the plans that work on blocks. */
 static const size_t sizes[] = { 0, 64 * MIB, 12, 5 * (1024 * MIB) };
 
-static bool may_be_in_place(enum fi_coll_kind kind)
-{
-	return kind != FI_COLL_BARRIER && kind != FI_COLL_BROADCAST && kind != FI_COLL_ALLTOALL &&
-	       kind != FI_COLL_ALLTOALLV;
-}
-
 /* Members must get the same messages whoever is in place, which a mixed group shows. */
 static void place(bool *in_place, enum fi_coll_kind kind, struct variant variant)
 {
 	for (uint32_t rank = 0; rank < variant.size; rank++)
 		in_place[rank] =
-			may_be_in_place(kind) &&
+			!coll_kind_is(kind, COLL_KIND_NEVER_IN_PLACE) &&
 			(variant.placement == ALL_IN_PLACE ||
 			 (variant.placement == SOME_IN_PLACE && (rank + variant.size) % 3));
 }
@@ -133,8 +127,7 @@ static uint32_t digit(uint32_t *number, uint32_t base)
 	return value;
 }
 
-/* The n-th combination of the fields that matter to this algorithm. Leaves n at 0 unless past all.
- */
+/* The n-th combination of the fields that matter here. Leaves n at 0 unless it is past them all. */
 static struct variant nth_variant(struct algo_case which, uint32_t size, uint32_t *n)
 {
 	struct variant variant = { .size = size, .layout = size % NODES_OF_EIGHT };
@@ -142,7 +135,7 @@ static struct variant nth_variant(struct algo_case which, uint32_t size, uint32_
 	bool any_tree = which.algo->needs & COLL_NEEDS_ANY_TREE;
 
 	variant.bytes = sizes[digit(n, 2) + size % 2 * 2];
-	if (may_be_in_place(which.kind))
+	if (!coll_kind_is(which.kind, COLL_KIND_NEVER_IN_PLACE))
 		variant.placement = digit(n, PLACEMENT_COUNT);
 	if (coll_kind_is(which.kind, COLL_KIND_REDUCES) && !any_order)
 		variant.operation = digit(n, any_tree ? REPRODUCIBLE : OPERATION_COUNT);

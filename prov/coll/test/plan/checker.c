@@ -110,6 +110,30 @@ Test(checker, rejects_plans_that_need_buffering)
 	expect_rejection("deadlocks");
 }
 
+Test(checker, rejects_plans_that_all_list_a_receive_first)
+{
+	start(FI_COLL_ALLTOALL, "flat", 3, NULL);
+	for (uint32_t rank = 0; rank < 3; rank++) {
+		const struct coll_view *view = rewrite(rank);
+
+		cr_assert_eq(coll_check_run(&check, error, sizeof(error)), 0, "%s", error);
+		coll_recv(view, coll_behind(view, 1), OUT(coll_behind(view, 1)));
+		coll_send(view, coll_ahead(view, 1), IN(coll_ahead(view, 1)));
+		coll_send(view, coll_ahead(view, 2), IN(coll_ahead(view, 2)));
+		coll_recv(view, coll_behind(view, 2), OUT(coll_behind(view, 2)));
+		coll_copy_blocks(view, OUT(rank), IN(rank));
+		replace(view);
+	}
+	expect_rejection("rank 0, item 0: stalls in program order");
+}
+
+Test(checker, rejects_parts_where_there_is_no_vector)
+{
+	start(FI_COLL_ALLTOALL, "flat", 2, NULL);
+	check.plans[0]->parts = check.plans[1]->parts = 2;
+	expect_rejection("has no vector");
+}
+
 Test(checker, rejects_an_input_that_counts_twice)
 {
 	const struct coll_view *view;

@@ -94,7 +94,7 @@ static bool run_passes(struct coll_checker *checker)
 	for (uint32_t rank = 0; rank < checker->check->size; rank++)
 		if (!coll_check_form(checker, rank) || !coll_check_hazards(checker, rank))
 			return false;
-	if (!coll_check_schedule(checker))
+	if (!coll_check_schedule(checker) || !coll_check_in_order(checker))
 		return false;
 	return checker->check->kind == FI_COLL_BARRIER ? coll_check_barrier(checker)
 						       : coll_check_values(checker);

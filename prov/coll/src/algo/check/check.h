@@ -2,9 +2,9 @@
 /*
  * The plan checker runs all members' plans on symbols. It shows that they are well formed, that
  * their edges cover every hazard, that messages pair up with equal lengths, that nothing deadlocks
- * without buffering, and that every result is the right expression. Expressions and sets of inputs
- * are compared by 64-bit hashes. Time and memory follow the blocks and items of all members, which
- * for many algorithms is the square of the group's size.
+ * without buffering or stalls in program order, and that every result is the right expression.
+ * Expressions and sets of inputs are compared by 64-bit hashes. Time and memory follow the blocks
+ * and items of all members, which for many algorithms is the square of the group's size.
  */
 #ifndef COLL_CHECK_H
 #define COLL_CHECK_H

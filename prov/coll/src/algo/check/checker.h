@@ -43,6 +43,7 @@ bool coll_check_form(struct coll_checker *checker, uint32_t rank);
 bool coll_check_hazards(struct coll_checker *checker, uint32_t rank);
 /* Fills in the checker's order. */
 bool coll_check_schedule(struct coll_checker *checker);
+bool coll_check_in_order(struct coll_checker *checker);
 /* One or the other. */
 bool coll_check_values(struct coll_checker *checker);
 bool coll_check_barrier(struct coll_checker *checker);

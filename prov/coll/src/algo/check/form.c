@@ -152,6 +152,8 @@ static bool check_sizes(struct coll_checker *checker, uint32_t rank)
 
 	if (!check->plans[rank]->parts || check->plans[rank]->parts != check->plans[0]->parts)
 		return coll_check_fail(checker, whole, "cuts the vector differently");
+	if (check->plans[rank]->parts > 1 && !coll_kind_is(check->kind, COLL_KIND_VECTOR))
+		return coll_check_fail(checker, whole, "is cut into parts, but has no vector");
 	if (coll_kind_is(check->kind, COLL_KIND_UNSIZED) && check->plans[rank]->scratch_lanes)
 		return coll_check_fail(checker, whole, "has scratch, but no length for its blocks");
 	if (coll_kind_is(check->kind, COLL_KIND_RAGGED) && !check->split)
