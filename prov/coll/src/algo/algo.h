@@ -76,8 +76,7 @@ int coll_algo_plan(struct coll_plan_cache *cache, const struct coll_shape *shape
 		   const struct coll_call *call, const struct coll_choice *choice,
 		   struct coll_plan **plan);
 
-/* As coll_algo_plan(), with no cache. For another member's plan, copy the shape and set its rank.
- */
+/* As coll_algo_plan(), with no cache. For another member's plan, change the shape's rank. */
 int coll_algo_build(const struct coll_shape *shape, const struct coll_call *call,
 		    const struct coll_choice *choice, struct coll_plan **plan);
 
@@ -98,26 +97,8 @@ const char *coll_kind_name(enum fi_coll_kind kind);
 /* Names match in any letter case, here and in coll_algo_find(). */
 bool coll_kind_find(const char *name, enum fi_coll_kind *kind);
 
-/* Both ends belong to it. A max of UINT64_MAX means no limit. */
-struct coll_interval {
-	uint64_t min, max;
-};
-
-/* Bytes are those of the vector or of one block: count times element_size. */
-struct coll_rule {
-	enum fi_coll_kind kind;
-	struct coll_interval ranks, bytes;
-	const struct coll_algo *algo;
-};
-
-/* The line that a program should put first in a rules file. */
-#define COLL_RULES_VERSION_LINE "version 1"
-
 /* Reads a whole text as a rules file would: 64, 64k, 64KB or 64KiB. */
 bool coll_parse_number(const char *text, uint64_t *value);
-
-/* Writes the rule as a line of a rules file, with no newline. Returns what snprintf() does. */
-int coll_rule_format(const struct coll_rule *rule, char *text, size_t text_size);
 
 /*
  * On failure, `error` holds "FILE:LINE: reason", a line for each bad line as far as there is room,

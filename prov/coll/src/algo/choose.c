@@ -4,8 +4,6 @@
 #include "algo/select.h"
 #include "algo/text.h"
 
-#define RULE_TEXT_SIZE 160
-
 static uint32_t index_of(enum fi_coll_kind kind, const struct coll_algo *algo)
 {
 	uint32_t index = 0;
@@ -75,9 +73,9 @@ static void tell_verdict(struct coll_text *why, const struct coll_algo *algo, co
 
 static void tell_rule(struct coll_text *why, const struct coll_rule *rule, const char *unfit)
 {
-	char line[RULE_TEXT_SIZE];
+	char line[COLL_RULE_SIZE];
 
-	coll_rule_format(rule, line, sizeof(line));
+	coll_rule_format(rule, line);
 	coll_text_add(why, " has \"%s\"", line);
 	tell_verdict(why, rule->algo, unfit);
 }

@@ -13,8 +13,7 @@ struct coll_nodes {
 	uint64_t hash;
 	/* Each node's ranks follow one another, so `order` is 0, 1, 2 and so on. */
 	bool in_rank_order;
-	/* Node n has the ranks order[starts[n]] up to order[starts[n + 1]]; leaders[n] is the
-	 * first. */
+	/* Node n has the ranks order[starts[n]] up to order[starts[n + 1]], led by the first. */
 	uint32_t *order, *starts, *leaders;
 	/* For each rank, its node and its place among that node's members. */
 	uint32_t *node, *place;

@@ -1,26 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reads and writes rules files: a line is COLLECTIVE RANKS BYTES ALGORITHM. */
 #include "algo/select.h"
-#include "algo/text.h"
+#include "base/hash.h"
 #include "plan/grow.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <rdma/fi_errno.h>
 #include <strings.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #define FIELDS 4
 #define LINE_SIZE 1024
-#define INTERVAL_SIZE 48
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\f\v"
-
-/* Each is 1024 times the one before. */
-static const char units[] = "KMGT";
 
 struct parser {
 	const char *path;
@@ -45,54 +36,10 @@ static __attribute__((format(printf, 2, 3))) bool reject(struct parser *parser, 
 	return false;
 }
 
-/* Reads a number such as 64, 64B, 64k, 64KB or 64KiB, and moves the cursor past it. */
-static bool scan_number(const char **cursor, uint64_t *value)
-{
-	const char *unit;
-	char *end;
-
-	if (!isdigit((unsigned char) **cursor))
-		return false;
-	errno = 0;
-	*value = strtoull(*cursor, &end, 10);
-	if (errno)
-		return false;
-
-	unit = *end ? strchr(units, toupper((unsigned char) *end)) : NULL;
-	if (unit) {
-		if (__builtin_mul_overflow(*value, 1ULL << 10 * (unit - units + 1), value))
-			return false;
-		end += strncasecmp(end + 1, "ib", 2) ? 1 : 2;
-	}
-	*cursor = end + (*end == 'b' || *end == 'B');
-	return true;
-}
-
-bool coll_parse_number(const char *text, uint64_t *value)
-{
-	return scan_number(&text, value) && !*text;
-}
-
-static bool scan_interval(const char *text, struct coll_interval *interval)
-{
-	*interval = (struct coll_interval){ 0, UINT64_MAX };
-	if (!strcmp(text, "*"))
-		return true;
-	if (!strcmp(text, "-") || (*text != '-' && !scan_number(&text, &interval->min)))
-		return false;
-	if (!*text) {
-		interval->max = interval->min;
-		return true;
-	}
-	if (*text++ != '-')
-		return false;
-	return !*text || (scan_number(&text, &interval->max) && !*text);
-}
-
 static bool parse_interval(struct parser *parser, const char *what, const char *text,
 			   struct coll_interval *interval)
 {
-	if (!scan_interval(text, interval))
+	if (!coll_interval_parse(text, interval))
 		return reject(parser, "'%s' is not a range of %s, such as *, 8, 2-16 or 64K-", text,
 			      what);
 	if (interval->min > interval->max)
@@ -170,7 +117,19 @@ static void parse_rule(struct parser *parser, char *const *fields)
 	lines[rules->count++] = (struct coll_rule_line){ rule, parser->line };
 }
 
-/* Returns false if the lines that follow are in a format that cannot be read. */
+/* A no-break space or a dash from a word processor looks right, so quoting it would not help. */
+static bool is_ascii(struct parser *parser, const char *line)
+{
+	for (const char *at = line; *at; at++)
+		if ((*at < ' ' || *at > '~') && !strchr(BLANKS, *at))
+			return reject(parser,
+				      "column %td has the byte 0x%02x, which is not printable "
+				      "ASCII; retype it",
+				      at - line + 1, (unsigned char) *at);
+	return true;
+}
+
+/* Returns false if there is no point in reading on. */
 static bool parse_line(struct parser *parser, char *line)
 {
 	char *fields[FIELDS], *rest;
@@ -179,6 +138,8 @@ static bool parse_line(struct parser *parser, char *line)
 	/* Not only on the first line, since files may have been joined. */
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
+	if (!is_ascii(parser, line))
+		return true;
 	for (char *field = strtok_r(line, BLANKS, &rest); field;
 	     field = strtok_r(NULL, BLANKS, &rest), count++)
 		if (count < FIELDS)
@@ -186,15 +147,14 @@ static bool parse_line(struct parser *parser, char *line)
 
 	if (count && !strcasecmp(fields[0], "version")) {
 		if (count != 2 || strcmp(fields[1], "1") != 0)
-			return reject(parser,
-				      "this release reads only '" COLL_RULES_VERSION_LINE "'");
+			return reject(parser, "this release reads only 'version 1'");
 	} else if (count == FIELDS) {
 		parse_rule(parser, fields);
 	} else if (count) {
 		reject(parser, "expected the 4 fields COLLECTIVE RANKS BYTES ALGORITHM, found %zu",
 		       count);
 	}
-	return true;
+	return parser->status != -FI_ENOMEM;
 }
 
 /* Reads up to an LF, CRLF or CR, and drops any comment. Returns false if it is not text. */
@@ -270,44 +230,15 @@ void coll_rules_free(struct coll_rules *rules)
 	free(rules);
 }
 
-static void format_number(struct coll_text *text, uint64_t value, bool with_unit)
+void coll_rule_format(const struct coll_rule *rule, char line[COLL_RULE_SIZE])
 {
-	size_t unit = 0;
+	struct coll_text text = coll_text_in(line, COLL_RULE_SIZE);
 
-	for (; with_unit && value && value % 1024 == 0 && units[unit]; unit++)
-		value /= 1024;
-	coll_text_add(text, "%" PRIu64, value);
-	if (unit)
-		coll_text_add(text, "%c", units[unit - 1]);
-}
-
-static void format_interval(char *buffer, struct coll_interval interval, uint64_t least,
-			    bool with_unit)
-{
-	struct coll_text text = coll_text_in(buffer, INTERVAL_SIZE);
-
-	if (interval.min < least)
-		interval.min = least;
-	if (interval.min == least && interval.max == UINT64_MAX) {
-		coll_text_add(&text, "*");
-		return;
-	}
-	format_number(&text, interval.min, with_unit);
-	if (interval.max == interval.min)
-		return;
-	coll_text_add(&text, "-");
-	if (interval.max != UINT64_MAX)
-		format_number(&text, interval.max, with_unit);
-}
-
-int coll_rule_format(const struct coll_rule *rule, char *text, size_t text_size)
-{
-	char ranks[INTERVAL_SIZE], bytes[INTERVAL_SIZE];
-
-	format_interval(ranks, rule->ranks, 1, false);
-	format_interval(bytes, rule->bytes, 0, true);
-	return snprintf(text, text_size, "%s %s %s %s", coll_kind_name(rule->kind), ranks, bytes,
-			rule->algo->name);
+	coll_text_add(&text, "%s ", coll_kind_name(rule->kind));
+	coll_interval_format(&text, rule->ranks, 1, false);
+	coll_text_add(&text, " ");
+	coll_interval_format(&text, rule->bytes, 0, true);
+	coll_text_add(&text, " %s", rule->algo->name);
 }
 
 /* Order matters only among the rules of one collective. */
@@ -317,12 +248,12 @@ uint64_t coll_rules_hash(const struct coll_rules *rules)
 
 	for (size_t kind = 0; rules && kind < COLL_KIND_COUNT; kind++) {
 		for (size_t i = 0; i < rules->count; i++) {
-			char line[LINE_SIZE];
+			char line[COLL_RULE_SIZE];
 
 			if (rules->lines[i].rule.kind != kind)
 				continue;
-			coll_rule_format(&rules->lines[i].rule, line, sizeof(line));
-			hash = XXH64(line, strlen(line), hash);
+			coll_rule_format(&rules->lines[i].rule, line);
+			hash = coll_hash(line, strlen(line), hash);
 		}
 	}
 	return hash;

@@ -4,6 +4,7 @@
 #define COLL_SELECT_H
 
 #include "algo/algorithm.h"
+#include "algo/interval.h"
 
 enum coll_shape_class {
 	/* One node, with a core for each member. */
@@ -26,6 +27,17 @@ struct coll_row {
 
 /* Each collective's rows end with one that matches, and applies to, every call. */
 extern const struct coll_row *const coll_table[COLL_KIND_COUNT];
+
+/* Bytes are those of the vector or of one block: count times element_size. */
+struct coll_rule {
+	enum fi_coll_kind kind;
+	struct coll_interval ranks, bytes;
+	const struct coll_algo *algo;
+};
+
+#define COLL_RULE_SIZE 160
+/* Writes the rule as a line of a rules file, with no newline. */
+void coll_rule_format(const struct coll_rule *rule, char line[COLL_RULE_SIZE]);
 
 struct coll_rule_line {
 	struct coll_rule rule;

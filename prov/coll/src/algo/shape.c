@@ -2,12 +2,10 @@
 /* Turns what a join found out about nodes into a group's shape. */
 #include "algo/algo.h"
 #include "algo/nodes.h"
+#include "base/hash.h"
 
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 static struct coll_nodes *allocate_nodes(size_t size, size_t count)
 {
@@ -65,7 +63,7 @@ int coll_shape_init(struct coll_shape *shape, uint32_t size, uint32_t rank, cons
 	if (!shape->nodes)
 		return -FI_ENOMEM;
 	sort_by_node(shape->nodes, size, node_of);
-	shape->nodes->hash = XXH64(node_of, size * sizeof(*node_of), 0);
+	shape->nodes->hash = coll_hash(node_of, size * sizeof(*node_of), 0);
 	return 0;
 }
 

@@ -33,8 +33,7 @@ struct coll_view {
 	uint32_t offset;
 	/* ...except that the group's rank `stand_in` takes the place of `replaced`. */
 	uint32_t replaced, stand_in;
-	/* Member i's share of a buffer is blocks starts[i] up to starts[i + 1]; NULL for block i.
-	 */
+	/* Member i's share is blocks starts[i] up to starts[i + 1], or block i if this is NULL. */
 	const uint32_t *starts;
 	/* Some inputs lie outside the view, so none of its reductions is COLL_FINAL. */
 	bool partial;

@@ -122,8 +122,7 @@ INLINE void run(step_fn step, enum fi_datatype datatype, int column, size_t size
 	bool pairs = column == COLL_COLUMN_MINLOC || column == COLL_COLUMN_MAXLOC;
 	size_t element = pairs ? coll_pair_size(size) : size, bytes = count * element;
 	uint32_t members = column == COLL_COLUMN_AVG ? reduction->members : 0;
-	/* A second loop costs code and build time, so only the common, memory-bound sums have it.
-	 */
+	/* A second loop costs code and build time, so only the common, memory-bound sums get it. */
 	bool by_lines = column == FI_SUM && size >= sizeof(float);
 
 	if (bytes >= VECTOR_BYTES)

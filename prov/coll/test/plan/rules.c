@@ -84,7 +84,7 @@ Test(rules, hash_differently_if_they_differ)
 	for (size_t i = 0; i < COUNT_OF(files); i++)
 		for (size_t j = 0; j < i; j++)
 			cr_expect_neq(hash_of(files[i]), hash_of(files[j]));
-	cr_expect_eq(hash_of("# nothing\n" COLL_RULES_VERSION_LINE), 0);
+	cr_expect_eq(hash_of("# nothing\nversion 1"), 0);
 	cr_expect_eq(coll_rules_hash(NULL), 0);
 }
 
@@ -99,9 +99,9 @@ Test(rules, are_written_as_they_are_read)
 
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {
 		struct coll_rules *rules = rules_of(lines[i]);
-		char text[64];
+		char text[COLL_RULE_SIZE];
 
-		coll_rule_format(&rules->lines[0].rule, text, sizeof(text));
+		coll_rule_format(&rules->lines[0].rule, text);
 		cr_expect_str_eq(text, lines[i]);
 		coll_rules_free(rules);
 	}
@@ -125,6 +125,20 @@ Test(rules, name_the_line_and_the_reason_of_a_mistake)
 	expect_error("gather * 99999999T flat", ":1: '99999999T' is not");
 	expect_error("gatherv * 64K- flat", ":1: gatherv is not chosen by size");
 	expect_error("version 2\ngather * * flat", ":1: this release reads only 'version 1'");
+}
+
+Test(rules, point_at_a_character_that_only_looks_right)
+{
+	expect_error("gather\u00a0* * flat", ":1: column 7 has the byte 0xc2");
+	expect_error("\ufeffgather 2\u20138 * flat", ":1: column 9 has the byte 0xe2");
+	expect_error("\033[0m# coloured\ngather * * flat\x7f",
+		     ":1: column 1 has the byte 0x1b, which is not printable ASCII; retype it\n"
+		     ":2: column 16 has the byte 0x7f");
+}
+
+Test(rules, without_a_common_size_take_any_range_from_0_as_a_star)
+{
+	cr_expect_eq(hash_of("alltoallv * -1K pairwise"), hash_of("alltoallv * * pairwise"));
 }
 
 Test(rules, report_every_bad_line)
