@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * What an algorithm is, and the list of them all. To add one, write its file, declare it here, and
- * give it a place in catalog.c and, to be picked by default, in table.c.
- */
+/* What an algorithm is. To add one, write its file and give it a row in catalog.h. */
 #ifndef COLL_ALGORITHM_H
 #define COLL_ALGORITHM_H
 
+#include "algo/catalog.h"
 #include "algo/kinds.h"
 #include "plan/builder.h"
 
@@ -88,26 +86,8 @@ static inline uint32_t coll_algo_parts(const struct coll_algo *algo, const struc
 	}
 }
 
-extern const struct coll_algo coll_barrier_flat, coll_barrier_dissemination, coll_barrier_central,
-	coll_barrier_knomial, coll_barrier_two_level;
-extern const struct coll_algo coll_broadcast_flat, coll_broadcast_binomial, coll_broadcast_knomial,
-	coll_broadcast_scatter_allgather, coll_broadcast_chain, coll_broadcast_two_level,
-	coll_broadcast_two_level_split;
-extern const struct coll_algo coll_alltoall_flat, coll_alltoall_pairwise, coll_alltoall_bruck;
-extern const struct coll_algo coll_allreduce_flat, coll_allreduce_central, coll_allreduce_split,
-	coll_allreduce_doubling, coll_allreduce_halving, coll_allreduce_knomial,
-	coll_allreduce_circulant, coll_allreduce_ring, coll_allreduce_two_level,
-	coll_allreduce_two_level_split;
-extern const struct coll_algo coll_allgather_flat, coll_allgather_bruck, coll_allgather_circulant,
-	coll_allgather_ring, coll_allgather_two_level;
-extern const struct coll_algo coll_reduce_scatter_flat, coll_reduce_scatter_binomial,
-	coll_reduce_scatter_circulant, coll_reduce_scatter_ring, coll_reduce_scatter_two_level;
-extern const struct coll_algo coll_reduce_flat, coll_reduce_split, coll_reduce_binomial,
-	coll_reduce_knomial, coll_reduce_circulant, coll_reduce_chain, coll_reduce_two_level,
-	coll_reduce_two_level_split;
-extern const struct coll_algo coll_scatter_flat, coll_scatter_binomial;
-extern const struct coll_algo coll_gather_flat, coll_gather_binomial;
-extern const struct coll_algo coll_scan_doubling, coll_scan_chain;
-extern const struct coll_algo coll_exscan_doubling, coll_exscan_chain;
+#define COLL_DECLARE_KIND(kind, name, traits, algos) algos
+#define COLL_DECLARE_ALGO(algo) extern const struct coll_algo algo;
+COLL_CATALOG(COLL_DECLARE_KIND, COLL_DECLARE_ALGO)
 
 #endif

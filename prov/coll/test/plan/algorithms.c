@@ -3,6 +3,8 @@
 #include "support.h"
 
 #include <criterion/parameterized.h>
+#include <limits.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 #define SMALL_GROUPS 64
@@ -209,6 +211,9 @@ ParameterizedTest(enum fi_coll_kind *kind, algorithms, are_right_past_1000_membe
 	static const uint32_t groups[] = { 1001, 1024, 1025, 1031 };
 	uint32_t turn = *kind;
 
+	/* Each check would otherwise fault in its hundreds of megabytes afresh. */
+	mallopt(M_MMAP_MAX, 0);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
 	for (struct algo_case which = { .kind = *kind };
 	     next_algo(&which) && which.kind == *kind;) {
 		uint32_t n = ++turn * 7919;
