@@ -168,6 +168,14 @@ static bool for_each_pair(bool (*check)(void))
 	return true;
 }
 
+static bool for_each_narrow_float(size_t bytes, bool (*check)(void))
+{
+	for (const struct type *type = types; type->name; type++)
+		if (type->exponent_bits && type->bytes == bytes && !for_each_operation(type, check))
+			return false;
+	return true;
+}
+
 static bool check_counts(void)
 {
 	/* Sums start a prefetching loop after 8 cache lines. */
@@ -229,8 +237,7 @@ static bool check_8_bit_pairs(void)
 
 bool every_pair_of_8_bit_floats_matches_the_reference(void)
 {
-	return for_each_operation(type_of(FI_COLL_FLOAT8_E4M3), check_8_bit_pairs) &&
-	       for_each_operation(type_of(FI_COLL_FLOAT8_E5M2), check_8_bit_pairs);
+	return for_each_narrow_float(1, check_8_bit_pairs);
 }
 
 /* What each 16-bit pattern meets. The identity makes the result a round trip through float. */
@@ -281,8 +288,7 @@ static bool check_16_bit_patterns(void)
 
 bool every_16_bit_float_matches_the_reference(void)
 {
-	return for_each_operation(type_of(FI_COLL_FLOAT16), check_16_bit_patterns) &&
-	       for_each_operation(type_of(FI_COLL_BFLOAT16), check_16_bit_patterns);
+	return for_each_narrow_float(2, check_16_bit_patterns);
 }
 
 /* Worked out from the formats' definitions, so they hold the reference to account as well. */

@@ -9,26 +9,26 @@
 typedef unsigned __int128 uint128;
 
 const struct type types[] = {
-	{ "int8", FI_INT8, SIGNED, 1, 0 },
-	{ "uint8", FI_UINT8, UNSIGNED, 1, 0 },
-	{ "int16", FI_INT16, SIGNED, 2, 0 },
-	{ "uint16", FI_UINT16, UNSIGNED, 2, 0 },
-	{ "int32", FI_INT32, SIGNED, 4, 0 },
-	{ "uint32", FI_UINT32, UNSIGNED, 4, 0 },
-	{ "int64", FI_INT64, SIGNED, 8, 0 },
-	{ "uint64", FI_UINT64, UNSIGNED, 8, 0 },
-	{ "int128", FI_INT128, SIGNED, 16, 0 },
-	{ "uint128", FI_UINT128, UNSIGNED, 16, 0 },
-	{ "float", FI_FLOAT, REAL, 4, 0 },
-	{ "double", FI_DOUBLE, REAL, 8, 0 },
-	{ "long double", FI_LONG_DOUBLE, REAL, sizeof(long double), 0 },
-	{ "float complex", FI_FLOAT_COMPLEX, COMPLEX, 4, 0 },
-	{ "double complex", FI_DOUBLE_COMPLEX, COMPLEX, 8, 0 },
-	{ "long double complex", FI_LONG_DOUBLE_COMPLEX, COMPLEX, sizeof(long double), 0 },
-	{ "float16", FI_COLL_FLOAT16, REAL, 2, 5 },
-	{ "bfloat16", FI_COLL_BFLOAT16, REAL, 2, 8 },
-	{ "E4M3", FI_COLL_FLOAT8_E4M3, REAL, 1, 4 },
-	{ "E5M2", FI_COLL_FLOAT8_E5M2, REAL, 1, 5 },
+	{ "int8", FI_INT8, SIGNED, .bytes = 1 },
+	{ "uint8", FI_UINT8, UNSIGNED, .bytes = 1 },
+	{ "int16", FI_INT16, SIGNED, .bytes = 2 },
+	{ "uint16", FI_UINT16, UNSIGNED, .bytes = 2 },
+	{ "int32", FI_INT32, SIGNED, .bytes = 4 },
+	{ "uint32", FI_UINT32, UNSIGNED, .bytes = 4 },
+	{ "int64", FI_INT64, SIGNED, .bytes = 8 },
+	{ "uint64", FI_UINT64, UNSIGNED, .bytes = 8 },
+	{ "int128", FI_INT128, SIGNED, .bytes = 16 },
+	{ "uint128", FI_UINT128, UNSIGNED, .bytes = 16 },
+	{ "float", FI_FLOAT, REAL, .bytes = 4 },
+	{ "double", FI_DOUBLE, REAL, .bytes = 8 },
+	{ "long double", FI_LONG_DOUBLE, REAL, .bytes = sizeof(long double) },
+	{ "float complex", FI_FLOAT_COMPLEX, COMPLEX, .bytes = 4 },
+	{ "double complex", FI_DOUBLE_COMPLEX, COMPLEX, .bytes = 8 },
+	{ "long double complex", FI_LONG_DOUBLE_COMPLEX, COMPLEX, .bytes = sizeof(long double) },
+	{ "float16", FI_COLL_FLOAT16, REAL, 2, 5, 0x7e00, 0x7bff },
+	{ "bfloat16", FI_COLL_BFLOAT16, REAL, 2, 8, 0x7fc0, 0x7f7f },
+	{ "E4M3", FI_COLL_FLOAT8_E4M3, REAL, 1, 4, 0x7f, 0x7e },
+	{ "E5M2", FI_COLL_FLOAT8_E5M2, REAL, 1, 5, 0x7e, 0x7b },
 	{ 0 },
 };
 
@@ -109,27 +109,23 @@ static uint128 get_integer(const struct type *type, const void *from)
 }
 
 struct narrow_format {
-	uint16_t sign, nan;
+	uint16_t sign;
 	uint16_t overflow; /* the code after the largest number's */
 	/* The value of each code, going on to overflow as if that were a number too. */
-	double *values;
+	double values[1 << 15];
 };
 
 static const struct narrow_format *narrow_format(const struct type *type)
 {
-	static double values[4][1 << 15];
-	static struct narrow_format formats[] = {
-		{ 0x8000, 0x7e00, 0x7c00, values[0] },
-		{ 0x8000, 0x7fc0, 0x7f80, values[1] },
-		{ 0x80, 0x7f, 0x7f, values[2] },
-		{ 0x80, 0x7e, 0x7c, values[3] },
-	};
-	struct narrow_format *format = &formats[type->datatype - FI_COLL_FLOAT16];
+	static struct narrow_format formats[sizeof(types) / sizeof(types[0])];
+	struct narrow_format *format = &formats[type - types];
 	int fraction_bits = 8 * (int) type->bytes - 1 - type->exponent_bits;
 	int bias = (1 << (type->exponent_bits - 1)) - 1, steps = 1 << fraction_bits;
 
-	if (format->values[1] != 0)
+	if (format->sign)
 		return format;
+	format->sign = 1 << (8 * type->bytes - 1);
+	format->overflow = type->largest + 1;
 	for (int code = 0; code <= format->overflow; code++) {
 		int exponent = code / steps;
 		double fraction = (double) (code % steps) / steps;
@@ -146,7 +142,7 @@ static double get_narrow(const struct type *type, const void *from)
 	uint16_t code = (uint16_t) get_integer(type, from), magnitude = code & (format->sign - 1);
 	double value = magnitude < format->overflow ? format->values[magnitude] : INFINITY;
 
-	if (magnitude > format->overflow || magnitude == format->nan)
+	if (magnitude > format->overflow || magnitude == type->nan)
 		return NAN;
 	return code & format->sign ? -value : value;
 }
@@ -176,8 +172,8 @@ static void put_narrow(const struct type *type, void *to, double value, double e
 	const struct narrow_format *format = narrow_format(type);
 	uint16_t code = nearest_code(format, fabs(value), signbit(value) ? -error : error, divisor);
 
-	if (isnan(value) || code == format->nan)
-		code = format->nan;
+	if (isnan(value) || code == type->nan)
+		code = type->nan;
 	else if (signbit(value))
 		code |= format->sign;
 	memcpy(to, &code, type->bytes);

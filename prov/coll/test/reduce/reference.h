@@ -21,8 +21,10 @@ struct type {
 	const char *name;
 	enum fi_datatype datatype;
 	enum kind kind;
-	size_t bytes;	   /* of one number; a complex element holds two */
-	int exponent_bits; /* for the floats that C lacks */
+	size_t bytes; /* of one number; a complex element holds two */
+	/* For the floats that C lacks: also the NaN that kernels write, and the largest number. */
+	int exponent_bits;
+	uint16_t nan, largest;
 };
 
 struct operation {
