@@ -190,7 +190,7 @@ static void reject_file(struct parser *parser, int error)
 static void parse_file(struct parser *parser)
 {
 	FILE *file = fopen(parser->path, "re");
-	char line[LINE_SIZE];
+	char line[LINE_SIZE] = "";
 
 	if (!file) {
 		reject_file(parser, errno);
