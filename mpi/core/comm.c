@@ -107,9 +107,9 @@ static int join_members(struct coll_mpi_lane *lane)
 		return ret;
 	for (int rank = 0; rank < comm->size && !ret; rank++)
 		ret = fi_av_set_insert(set, comm->members[rank]);
-	ret = ret
-		      ?: fi_join_collective(coll_mpi_endpoint.ep, FI_ADDR_NOTAVAIL, set, 0,
-					    &lane->group, lane);
+	if (!ret)
+		ret = fi_join_collective(coll_mpi_endpoint.ep, FI_ADDR_NOTAVAIL, set, 0,
+					 &lane->group, lane);
 	fi_close(&set->fid);
 	return ret;
 }

@@ -25,8 +25,9 @@ static char *stacked_name(const char *lower)
 
 	if (!lower)
 		return strdup(COLL_MPI_PROVIDER);
-	return asprintf(&name, "%.*s" SUFFIX, length_without_suffix(lower), lower) < 0 ? NULL
-										       : name;
+	if (asprintf(&name, "%.*s" SUFFIX, length_without_suffix(lower), lower) < 0)
+		return NULL;
+	return name;
 }
 
 void coll_mpi_offer_name(const struct fi_info *offer, char name[COLL_MPI_NAME_MAX])

@@ -60,7 +60,7 @@ static inline void clear_side(struct coll_mpi_side *side)
 
 static inline bool is_addressable(const struct coll_mpi_side *side)
 {
-	return side->user != MPI_IN_PLACE && (side->user || !side->bytes || !side->type.dense);
+	return side->user != MPI_IN_PLACE && (side->data || !side->bytes || !side->type.dense);
 }
 
 static inline bool describe(struct coll_mpi_side *side, const struct coll_mpi_buffer *buffer,
@@ -157,9 +157,11 @@ static inline bool translate_operation(struct coll_mpi_op *op, MPI_Op handle,
 	}
 	op->op = operation->op;
 	op->datatype = type->datatype;
-	/* The provider's pairs are C's structs, with their padding. */
-	type->size = type->extent;
-	type->dense = true;
+	if (!type->dense) {
+		/* The provider takes pairs as C's structs, and may write to their padding. */
+		type->padded_value = type->size - sizeof(int);
+		type->size = type->extent;
+	}
 	return true;
 }
 

@@ -179,7 +179,7 @@ int coll_mpi_post(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
 		return COLL_MPI_DECLINED;
 	}
 	state->keeper = MPI_DATATYPE_NULL;
-	if ((op->by_mpi || (op->unpack && !op->recv.type.dense)) && !op->recv.type.internal)
+	if ((op->by_mpi || (op->unpack && !op->recv.type.dense)) && op->recv.type.freeable)
 		PMPI_Type_contiguous(1, op->recv.type.handle, &state->keeper);
 	op->request = request;
 	op->lane = &comm->lanes[COLL_MPI_NONBLOCKING];

@@ -5,6 +5,13 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* In integers, since MPI_BOTTOM is a null pointer. */
+static char *displaced(char *base, ptrdiff_t bytes)
+{
+	return (char *) ((uintptr_t) base + bytes);
+}
 
 bool coll_mpi_side_varying(struct coll_mpi_side *side, const void *base, const int *counts,
 			   const int *displs, size_t blocks, size_t *arrays)
@@ -34,7 +41,7 @@ bool coll_mpi_side_varying(struct coll_mpi_side *side, const void *base, const i
 	for (size_t i = 0; i < blocks; i++)
 		side->offsets[i] = side->counts[i] ? side->places[i] - low : 0;
 	side->user = (char *) base;
-	side->data = low ? side->user + low : side->user;
+	side->data = displaced(side->user, low);
 	side->bytes = high - low;
 	return true;
 }
@@ -68,16 +75,27 @@ static void convert(const struct coll_mpi_type *type, char *user, char *packed, 
 		else
 			PMPI_Unpack(packed, length, &position, user, count, type->handle,
 				    MPI_COMM_SELF);
-		/* In integers, since MPI_BOTTOM is a null pointer. */
-		user = (char *) ((uintptr_t) user + count * type->extent);
+		user = displaced(user, count * type->extent);
 		packed += length;
 		bytes -= length;
 	}
 }
 
+static void copy_pairs(const struct coll_mpi_type *type, char *to, const char *from, size_t bytes)
+{
+	size_t index = roundup(type->padded_value, sizeof(int));
+
+	for (size_t at = 0; at < bytes; at += type->size) {
+		memcpy(to + at, from + at, type->padded_value);
+		memcpy(to + at + index, from + at + index, sizeof(int));
+	}
+}
+
 void coll_mpi_pack(const struct coll_mpi_type *type, const char *user, char *packed, size_t bytes)
 {
-	if (!type->dense)
+	if (type->padded_value)
+		copy_pairs(type, memset(packed, 0, bytes), user, bytes);
+	else if (!type->dense)
 		convert(type, (char *) user, packed, bytes, true);
 	else if (bytes)
 		memcpy(packed, user, bytes);
@@ -85,7 +103,9 @@ void coll_mpi_pack(const struct coll_mpi_type *type, const char *user, char *pac
 
 void coll_mpi_unpack(const struct coll_mpi_type *type, const char *packed, char *user, size_t bytes)
 {
-	if (!type->dense)
+	if (type->padded_value)
+		copy_pairs(type, user, packed, bytes);
+	else if (!type->dense)
 		convert(type, user, (char *) packed, bytes, false);
 	else if (bytes)
 		memmove(user, packed, bytes);
@@ -95,9 +115,9 @@ static char *user_block(const struct coll_mpi_side *side, size_t block)
 {
 	size_t elements = side->block ? side->block / side->type.size : 0;
 
-	return (char *) ((uintptr_t) side->user + (side->counts
-							   ? (size_t) side->places[block]
-							   : block * elements * side->type.extent));
+	if (side->counts)
+		return displaced(side->user, side->places[block]);
+	return displaced(side->user, (ptrdiff_t) (block * elements) * side->type.extent);
 }
 
 void coll_mpi_side_pack(const struct coll_mpi_side *side, size_t first, size_t blocks)

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Translates MPI's predefined datatypes and operations, and examines derived datatypes. */
+/* Translates MPI's predefined datatypes and operations. */
 #include "types.h"
 
 #include <limits.h>
-#include <stdlib.h>
-
-#include "endpoint.h"
+#include <sys/param.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
@@ -144,11 +142,6 @@ static const struct coll_mpi_operation operations[] = {
 
 struct coll_mpi_type coll_mpi_types[COLL_MPI_TYPE_SLOTS];
 
-static size_t round_up(size_t size, size_t multiple)
-{
-	return (size + multiple - 1) / multiple * multiple;
-}
-
 static void add_type(const struct coll_mpi_host *host, const struct predefined *row, bool pair)
 {
 	/* An MPI built without Fortran leaves its datatypes null or empty. */
@@ -159,7 +152,7 @@ static void add_type(const struct coll_mpi_host *host, const struct predefined *
 	if (!size)
 		return;
 	if (pair)
-		extent = round_up(round_up(size, sizeof(int)), value);
+		extent = roundup(roundup(size, sizeof(int)), value);
 	*type = (struct coll_mpi_type){ .handle = row->handle,
 					.size = size,
 					.extent = (MPI_Aint) extent,
@@ -187,67 +180,4 @@ const struct coll_mpi_operation *coll_mpi_operation_find(MPI_Op handle)
 		if (operations[i].handle == handle)
 			return &operations[i];
 	return NULL;
-}
-
-struct envelope {
-	int ints, addresses, types, combiner;
-};
-
-static struct envelope envelope_of(MPI_Datatype handle)
-{
-	struct envelope envelope;
-
-	PMPI_Type_get_envelope(handle, &envelope.ints, &envelope.addresses, &envelope.types,
-			       &envelope.combiner);
-	return envelope;
-}
-
-/*
- * Whether a datatype that has no gaps also lists its bytes in their order in memory. It may
- * wrongly say no, which only costs packing.
- */
-static bool is_in_order(MPI_Datatype handle)
-{
-	struct envelope envelope = envelope_of(handle);
-	struct coll_mpi_type inner;
-	MPI_Aint addresses[2];
-	MPI_Datatype part;
-	int ints[3];
-	bool in_order;
-
-	if (envelope.combiner == MPI_COMBINER_NAMED)
-		return true;
-	if (envelope.combiner != MPI_COMBINER_DUP && envelope.combiner != MPI_COMBINER_RESIZED &&
-	    envelope.combiner != MPI_COMBINER_CONTIGUOUS &&
-	    envelope.combiner != MPI_COMBINER_VECTOR)
-		return false;
-	PMPI_Type_get_contents(handle, envelope.ints, envelope.addresses, 1, ints, addresses,
-			       &part);
-	in_order = coll_mpi_type_find(part, &inner) && inner.dense;
-	switch (envelope_of(part).combiner) {
-	case MPI_COMBINER_NAMED:
-	case MPI_COMBINER_F90_INTEGER:
-	case MPI_COMBINER_F90_REAL:
-	case MPI_COMBINER_F90_COMPLEX:
-		break;
-	default:
-		PMPI_Type_free(&part);
-	}
-	return in_order;
-}
-
-bool coll_mpi_type_query(MPI_Datatype handle, struct coll_mpi_type *type)
-{
-	bool (*is_internal)(MPI_Datatype) = coll_mpi_endpoint.host.type_is_internal;
-	MPI_Count size, lower, extent, true_lower, true_extent;
-
-	if (!handle || handle == MPI_DATATYPE_NULL || PMPI_Type_size_x(handle, &size) ||
-	    PMPI_Type_get_extent_x(handle, &lower, &extent) ||
-	    PMPI_Type_get_true_extent_x(handle, &true_lower, &true_extent))
-		return false;
-	*type = (struct coll_mpi_type){ .handle = handle, .size = size, .extent = extent };
-	type->internal = is_internal && is_internal(handle);
-	type->dense = !type->internal && size == extent && size == true_extent && !true_lower &&
-		      is_in_order(handle);
-	return true;
 }

@@ -21,8 +21,10 @@ struct coll_mpi_type {
 	enum fi_datatype datatype;
 	uint8_t families;
 	bool has_kernel; /* the provider reduces it, as datatype */
-	bool internal;	 /* MPI will neither describe it nor build on it */
+	bool freeable;	 /* the program made it */
 	bool dense;	 /* an array of it is its own packed form */
+	/* Unless 0, it packs as a C struct with padding: so many bytes of value, then an int. */
+	uint8_t padded_value;
 };
 
 struct coll_mpi_operation {
@@ -36,7 +38,7 @@ struct coll_mpi_operation {
 extern struct coll_mpi_type coll_mpi_types[COLL_MPI_TYPE_SLOTS];
 
 void coll_mpi_types_init(const struct coll_mpi_host *host);
-/* Asks MPI about a datatype that is not in the table. False if it is no datatype. */
+/* Asks MPI about a datatype that is not in the table. False if it is not fit for use. */
 bool coll_mpi_type_query(MPI_Datatype handle, struct coll_mpi_type *type);
 /* NULL for a user-defined operation. */
 const struct coll_mpi_operation *coll_mpi_operation_find(MPI_Op handle);

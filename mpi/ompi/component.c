@@ -137,8 +137,10 @@ static void start(void)
 		return;
 	attempted = true;
 	started = coll_mpi_start(&host);
-	if (started)
+	if (started) {
 		opal_progress_register(coll_mpi_progress);
+		coll_ofi_requests_start();
+	}
 }
 
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *module_priority)
@@ -159,8 +161,10 @@ static int init_query(bool progress_threads, bool mpi_threads)
 
 static int component_close(void)
 {
-	if (started)
+	if (started) {
+		coll_ofi_requests_stop();
 		opal_progress_unregister(coll_mpi_progress);
+	}
 	if (attempted)
 		coll_mpi_stop();
 	attempted = started = false;

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The component's module for one communicator: its entry points and its requests. */
+/* The component's module for one communicator, with its entry points. */
 #include "module.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
-
-#include "ompi/mca/coll/base/coll_base_util.h"
 
 #include "core/calls.h"
 
@@ -22,38 +20,6 @@ typedef struct {
 	bool declines_all;
 	COLL_MPI_CALLS(PREVIOUS_PAIR)
 } coll_ofi_module_t;
-
-/* MPI's bindings take every collective's request for an ompi_coll_base_nbc_request_t. */
-typedef struct {
-	ompi_coll_base_nbc_request_t super;
-	struct coll_mpi_request core;
-} coll_ofi_request_t;
-
-static OBJ_CLASS_INSTANCE(coll_ofi_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
-
-static int request_free(ompi_request_t **request)
-{
-	if (!REQUEST_COMPLETE(*request))
-		return MPI_ERR_REQUEST;
-	OMPI_REQUEST_FINI(*request);
-	OBJ_RELEASE(*request);
-	*request = MPI_REQUEST_NULL;
-	return OMPI_SUCCESS;
-}
-
-static int request_cancel(ompi_request_t *request, int complete)
-{
-	return MPI_ERR_REQUEST;
-}
-
-static void request_complete(struct coll_mpi_request *core, int error)
-{
-	ompi_request_t *request =
-		(ompi_request_t *) ((char *) core - offsetof(coll_ofi_request_t, core));
-
-	request->req_status.MPI_ERROR = error;
-	ompi_request_complete(request, true);
-}
 
 static bool is_within_world(ompi_communicator_t *comm)
 {
@@ -97,37 +63,6 @@ __attribute__((cold)) static int attach(coll_ofi_module_t *module, ompi_communic
 	return module->core ? MPI_SUCCESS : MPI_ERR_NO_MEM;
 }
 
-static int post(coll_ofi_module_t *module, ompi_communicator_t *comm,
-		const struct coll_mpi_call *call, ompi_request_t **handle)
-{
-	int ret = module->core ? MPI_SUCCESS : attach(module, comm);
-	coll_ofi_request_t *request;
-	ompi_request_t *base;
-
-	if (ret)
-		return ret;
-	request = OBJ_NEW(coll_ofi_request_t);
-	if (!request)
-		return MPI_ERR_NO_MEM;
-	base = &request->super.super;
-	OMPI_REQUEST_INIT(base, false);
-	base->req_state = OMPI_REQUEST_ACTIVE;
-	base->req_type = OMPI_REQUEST_COLL;
-	base->req_status = ompi_status_empty;
-	base->req_free = request_free;
-	base->req_cancel = request_cancel;
-	base->req_mpi_object.comm = comm;
-	request->core.complete = request_complete;
-	ret = coll_mpi_post(module->core, call, &request->core);
-	if (!ret) {
-		*handle = base;
-		return MPI_SUCCESS;
-	}
-	OMPI_REQUEST_FINI(base);
-	OBJ_RELEASE(request);
-	return ret;
-}
-
 #define ENTRY_POINTS(name, Name, call_kind, params, names, fields)                              \
 	static int ofi_##name(COLL_MPI_LIST params, mca_coll_base_module_t *base)               \
 	{                                                                                       \
@@ -145,8 +80,9 @@ static int post(coll_ofi_module_t *module, ompi_communicator_t *comm,
 	{                                                                                       \
 		coll_ofi_module_t *module = (coll_ofi_module_t *) base;                         \
 		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };      \
-		int ret = post(module, comm, &call, request);                                   \
+		int ret = module->core ? MPI_SUCCESS : attach(module, comm);                    \
                                                                                                 \
+		ret = ret ?: coll_ofi_post(module->core, comm, &call, request);                 \
 		if (ret != COLL_MPI_DECLINED)                                                   \
 			return ret;                                                             \
 		coll_mpi_count_fallback();                                                      \

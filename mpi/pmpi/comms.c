@@ -21,14 +21,22 @@ struct entry {
 	struct coll_mpi_comm *core; /* NULL if all its calls are MPI's */
 	uint32_t key;
 	bool owns_key;
+	bool closing; /* the program is freeing it */
 	MPI_Request broadcast;
 	atomic_bool awaits_key;
 	struct entry *next; /* among those that await a key, or the spare ones */
 	UT_hash_handle hh;
 };
 
+/* A call of MPI_Comm_free that this thread is in. Attribute callbacks may nest them. */
+struct closing {
+	MPI_Comm handle;
+	struct closing *outer;
+};
+
 struct coll_mpi_comm *coll_pmpi_world;
 
+static _Thread_local struct closing *innermost;
 static MPI_Group world_group;
 static int keyval; /* its attribute tells when a communicator is freed */
 static bool threaded;
@@ -181,12 +189,21 @@ static int share_key(struct entry *entry, bool may_block)
 	return MPI_SUCCESS;
 }
 
+static bool is_closing(MPI_Comm handle)
+{
+	for (const struct closing *each = innermost; each; each = each->outer)
+		if (each->handle == handle)
+			return true;
+	return false;
+}
+
 static int adopt(MPI_Comm handle, bool may_block, struct coll_mpi_comm **core)
 {
 	struct entry *entry;
 	int rank, ret;
 
-	if (!handle || handle == MPI_COMM_NULL || PMPI_Comm_rank(handle, &rank))
+	if (!handle || handle == MPI_COMM_NULL || is_closing(handle) ||
+	    PMPI_Comm_rank(handle, &rank))
 		return COLL_MPI_DECLINED;
 	ret = open_core(handle, rank, core);
 	if (ret)
@@ -201,7 +218,7 @@ static int adopt(MPI_Comm handle, bool may_block, struct coll_mpi_comm **core)
 	return *core ? share_key(entry, may_block) : COLL_MPI_DECLINED;
 }
 
-int coll_pmpi_comm_find(MPI_Comm handle, bool may_block, struct coll_mpi_comm **comm)
+static inline struct entry *find_entry(MPI_Comm handle)
 {
 	struct entry *entry;
 
@@ -210,15 +227,51 @@ int coll_pmpi_comm_find(MPI_Comm handle, bool may_block, struct coll_mpi_comm **
 		HASH_FIND(hh, table, &handle, sizeof(MPI_Comm), latest);
 	entry = latest;
 	unlock();
+	return entry;
+}
+
+int coll_pmpi_comm_find(MPI_Comm handle, bool may_block, struct coll_mpi_comm **comm)
+{
+	struct entry *entry = find_entry(handle);
+
 	*comm = entry ? entry->core : NULL;
 	if (!entry)
 		return adopt(handle, may_block, comm);
-	return *comm ? MPI_SUCCESS : COLL_MPI_DECLINED;
+	return *comm && !entry->closing ? MPI_SUCCESS : COLL_MPI_DECLINED;
+}
+
+/*
+ * The program's attribute callbacks may run collectives on the communicator, before forget on one
+ * rank and after it on another. So all of those are left to MPI.
+ */
+static int close_with(int (*release)(MPI_Comm *handle), MPI_Comm *handle)
+{
+	struct closing closing = { handle ? *handle : MPI_COMM_NULL, innermost };
+	struct entry *entry = find_entry(closing.handle);
+	int ret;
+
+	if (entry)
+		entry->closing = true;
+	innermost = &closing;
+	ret = release(handle);
+	innermost = closing.outer;
+	return ret;
+}
+
+COLL_MPI_EXPORT int MPI_Comm_free(MPI_Comm *comm)
+{
+	return close_with(PMPI_Comm_free, comm);
+}
+
+COLL_MPI_EXPORT int MPI_Comm_disconnect(MPI_Comm *comm)
+{
+	return close_with(PMPI_Comm_disconnect, comm);
 }
 
 int coll_pmpi_comms_start(bool with_threads)
 {
-	int rank, size;
+	struct coll_mpi_comm *self;
+	int rank, size, ret;
 
 	threaded = with_threads;
 	PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -228,7 +281,9 @@ int coll_pmpi_comms_start(bool with_threads)
 		return MPI_ERR_NO_MEM;
 	coll_mpi_comm_set_key(coll_pmpi_world, WORLD_KEY);
 	PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
-	return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
+	ret = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
+	/* Now, so that in MPI_Finalize its attribute outlasts the program's. */
+	return ret ?: adopt(MPI_COMM_SELF, true, &self);
 }
 
 void coll_pmpi_comms_stop(void)

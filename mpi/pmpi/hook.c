@@ -20,31 +20,58 @@ static int progress(void)
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
 
-static int poll_until_stopped(MPIX_Async_thing thing)
+static bool finalizing;
+
+static int poll_until_finalize(MPIX_Async_thing thing)
 {
-	if (!hooked)
+	if (finalizing)
 		return MPIX_ASYNC_DONE;
 	progress();
 	return MPIX_ASYNC_NOPROGRESS;
 }
 
+/* MPICH waits for the hook to end before it runs the attribute callbacks, ours among them. */
+COLL_MPI_EXPORT int MPI_Finalize(void)
+{
+	finalizing = true;
+	return PMPI_Finalize();
+}
+
 void coll_pmpi_hook_start(void)
 {
-	hooked = true;
-	if (PMPIX_Async_start(poll_until_stopped, NULL, MPIX_STREAM_NULL))
-		hooked = false;
+	hooked = !PMPIX_Async_start(poll_until_finalize, NULL, MPIX_STREAM_NULL);
 }
 
 void coll_pmpi_hook_stop(void)
 {
 	hooked = false;
-	PMPIX_Stream_progress(MPIX_STREAM_NULL);
 }
 
 /* A probe would not do: on a communicator of one rank it makes no progress. */
 void coll_pmpi_drive_mpi(void)
 {
 	PMPIX_Stream_progress(MPIX_STREAM_NULL);
+	if (finalizing)
+		progress();
+}
+
+static int poll_one(void *state, MPI_Status *status)
+{
+	coll_pmpi_drive_mpi();
+	return MPI_SUCCESS;
+}
+
+static int poll_many(int count, void **states, double timeout, MPI_Status *status)
+{
+	return poll_one(*states, status);
+}
+
+/* Polled, so that those callbacks can still wait for it. */
+int coll_pmpi_grequest_start(MPI_Grequest_query_function *query,
+			     MPI_Grequest_free_function *release,
+			     MPI_Grequest_cancel_function *cancel, void *state, MPI_Request *handle)
+{
+	return PMPIX_Grequest_start(query, release, cancel, poll_one, poll_many, state, handle);
 }
 
 bool coll_pmpi_is_complete(MPI_Request request)
@@ -78,6 +105,13 @@ void coll_pmpi_drive_mpi(void)
 	int found;
 
 	PMPI_Iprobe(MPI_ANY_SOURCE, 0, coll_pmpi_quiet, &found, MPI_STATUS_IGNORE);
+}
+
+int coll_pmpi_grequest_start(MPI_Grequest_query_function *query,
+			     MPI_Grequest_free_function *release,
+			     MPI_Grequest_cancel_function *cancel, void *state, MPI_Request *handle)
+{
+	return PMPI_Grequest_start(query, release, cancel, state, handle);
 }
 
 bool coll_pmpi_is_complete(MPI_Request request)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The preload library's entry points: MPI's start, its end, and its collectives. */
+/* The preload library's entry points: MPI's start and its collectives. */
 #include "preload.h"
 
 #include <stdlib.h>
@@ -28,6 +28,28 @@ static bool logs_info(void)
 	return level && (!strcasecmp(level, "info") || !strcasecmp(level, "debug"));
 }
 
+static int stop(MPI_Comm self, int keyval, void *value, void *state)
+{
+	if (coll_pmpi_world) {
+		coll_pmpi_comms_stop();
+		coll_pmpi_hook_stop();
+	}
+	coll_mpi_stop();
+	return PMPI_Comm_free(&coll_pmpi_quiet);
+}
+
+/*
+ * MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF, the newest first. So this one
+ * outlasts the program's, whose callbacks may still run collectives.
+ */
+static int stop_in_finalize(void)
+{
+	int keyval, ret = PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop, &keyval, NULL);
+
+	ret = ret ?: PMPI_Comm_set_attr(MPI_COMM_SELF, keyval, NULL);
+	return ret ?: PMPI_Comm_free_keyval(&keyval);
+}
+
 static int start(void)
 {
 	struct coll_mpi_host host = {
@@ -43,7 +65,7 @@ static int start(void)
 	host.threaded = level == MPI_THREAD_MULTIPLE;
 	PMPI_Comm_rank(MPI_COMM_WORLD, &host.rank);
 	PMPI_Comm_size(MPI_COMM_WORLD, &host.size);
-	ret = PMPI_Comm_dup(MPI_COMM_WORLD, &coll_pmpi_quiet);
+	ret = PMPI_Comm_dup(MPI_COMM_WORLD, &coll_pmpi_quiet) ?: stop_in_finalize();
 	if (ret || !coll_mpi_start(&host))
 		return ret;
 	ret = coll_pmpi_comms_start(host.threaded);
@@ -60,19 +82,6 @@ COLL_MPI_EXPORT int MPI_Init(int *argc, char ***argv)
 COLL_MPI_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
 	return PMPI_Init_thread(argc, argv, required, provided) ?: start();
-}
-
-COLL_MPI_EXPORT int MPI_Finalize(void)
-{
-	if (coll_pmpi_world) {
-		coll_pmpi_comms_stop();
-		coll_pmpi_hook_stop();
-	}
-	if (coll_pmpi_quiet != MPI_COMM_NULL) {
-		coll_mpi_stop();
-		PMPI_Comm_free(&coll_pmpi_quiet);
-	}
-	return PMPI_Finalize();
 }
 
 static inline int find(MPI_Comm handle, bool may_block, struct coll_mpi_comm **comm)

@@ -28,6 +28,11 @@ void coll_pmpi_hook_stop(void);
 bool coll_pmpi_hooked(void);
 /* Runs that engine once. */
 void coll_pmpi_drive_mpi(void);
+/* Like MPI_Grequest_start, for a request that the hook will complete. */
+int coll_pmpi_grequest_start(MPI_Grequest_query_function *query,
+			     MPI_Grequest_free_function *release,
+			     MPI_Grequest_cancel_function *cancel, void *state,
+			     MPI_Request *handle);
 /* Like MPI_Request_get_status, but allowed inside the hook. */
 bool coll_pmpi_is_complete(MPI_Request request);
 

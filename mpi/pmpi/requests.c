@@ -88,7 +88,7 @@ int coll_pmpi_post(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
 	if (!request)
 		return MPI_ERR_NO_MEM;
 	*request = (struct request){ .core.complete = complete, .user_op = MPI_OP_NULL };
-	ret = PMPI_Grequest_start(query, release, cancel, request, &request->handle);
+	ret = coll_pmpi_grequest_start(query, release, cancel, request, &request->handle);
 	if (ret) {
 		free(request);
 		return ret;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Cases about the making, use and freeing of communicators. */
-#include <stdlib.h>
+#include <malloc.h>
+#include <stdio.h>
 
 #include "test.h"
 
@@ -10,17 +11,6 @@
 #else
 #define LIVE_COMMUNICATORS 3000
 #endif
-
-static int serial_sum(int salt)
-{
-	return world_size * (world_size - 1) / 2 + world_size * salt;
-}
-
-static void start_sum(MPI_Comm comm, int salt, int *sum, MPI_Request *request)
-{
-	*sum = world_rank + salt;
-	MPI_Iallreduce(MPI_IN_PLACE, sum, 1, MPI_INT, MPI_SUM, comm, request);
-}
 
 void split_communicators_work(void)
 {
@@ -77,27 +67,57 @@ void thousands_of_communicators_can_be_live(void)
 		MPI_Comm_free(&comms[i]);
 }
 
+/* Heap bytes for each of many copies of the world. */
+static size_t cost_of_a_copy(const char *preference)
+{
+	MPI_Comm comms[100];
+	size_t before, after;
+	MPI_Info info;
+
+	MPI_Info_create(&info);
+	MPI_Info_set(info, "ompi_comm_coll_preference", preference);
+	before = mallinfo2().uordblks;
+	for (size_t i = 0; i < COUNT_OF(comms); i++)
+		MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comms[i]);
+	after = mallinfo2().uordblks;
+	for (size_t i = 0; i < COUNT_OF(comms); i++)
+		MPI_Comm_free(&comms[i]);
+	MPI_Info_free(&info);
+	return after > before ? (after - before) / COUNT_OF(comms) : 0;
+}
+
+/* Only the component hears of a communicator before its first collective. */
+void unused_communicators_cost_next_to_nothing(void)
+{
+	size_t without = cost_of_a_copy("^ofi"), with = cost_of_a_copy("ofi");
+
+	snprintf(context, sizeof(context), "(%zu bytes with it, %zu without)", with, without);
+	CHECK(with < without + 2048);
+}
+
+/* The third has the same members in another order, and in the preload library the first's key. */
 void duplicates_may_start_in_opposite_orders(void)
 {
-	MPI_Request requests[2];
+	MPI_Request requests[3];
 	struct counts then;
-	MPI_Comm comms[2];
-	int sums[2];
+	MPI_Comm comms[3];
+	int sums[3];
 
 	MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
 	MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+	MPI_Comm_split(MPI_COMM_WORLD, 0, -world_rank, &comms[2]);
 	then = counts_now();
-	for (int step = 0; step < 2; step++) {
-		int i = (step + world_rank) % 2;
+	for (int step = 0; step < 3; step++) {
+		int i = world_rank % 2 ? 2 - step : step;
 
 		start_sum(comms[i], 100 * i, &sums[i], &requests[i]);
 	}
-	for (int i = 0; i < 2; i++) {
+	for (int i = 0; i < 3; i++) {
 		MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 		CHECK(sums[i] == serial_sum(100 * i));
 		MPI_Comm_free(&comms[i]);
 	}
-	check_counts(then, 2, 0);
+	check_counts(then, 3, 0);
 }
 
 void communicator_may_be_freed_with_a_call_pending(void)

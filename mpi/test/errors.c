@@ -57,11 +57,15 @@ static void check_error(int returned, int expected_class, const char *expected_t
 void mpi_reports_bad_arguments(void)
 {
 	MPI_Comm comm = begin();
+	MPI_Datatype uncommitted;
 	float in = 0, out;
 
 	check_error(MPI_Bcast(&in, 1, MPI_FLOAT, world_size, comm), MPI_ERR_ROOT, "");
 	check_error(MPI_Bcast(&in, -1, MPI_FLOAT, 0, comm), MPI_ERR_COUNT, "");
 	check_error(MPI_Bcast(&in, 1, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE, "");
+	MPI_Type_vector(2, 1, 2, MPI_BYTE, &uncommitted);
+	check_error(MPI_Bcast(&in, 1, uncommitted, 0, comm), MPI_ERR_TYPE, "");
+	MPI_Type_free(&uncommitted);
 	check_error(MPI_Allreduce(&in, &out, 1, MPI_FLOAT, MPI_BXOR, comm), MPI_ERR_OP, "");
 	check_error(MPI_Allreduce(&in, &out, 1, MPI_FLOAT, MPI_OP_NULL, comm), MPI_ERR_OP, "");
 	check_error(MPI_Barrier(MPI_COMM_NULL), MPI_ERR_COMM, "");
@@ -69,7 +73,7 @@ void mpi_reports_bad_arguments(void)
 	end(comm);
 }
 
-/* MPI's own algorithms make no promise for the two cases below. */
+/* MPI's own algorithms make no promise for the cases below. */
 void mismatch_reaches_the_error_handler(void)
 {
 	int values[2] = { 0 }, count = world_rank ? 1 : 2;
@@ -84,6 +88,25 @@ void mismatch_reaches_the_error_handler(void)
 	check_error(MPI_Barrier(comm), MPI_ERR_OTHER, "ofi_coll: ");
 	MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm, &request);
 	check_error(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "ofi_coll: ");
+	end(comm);
+}
+
+void every_wait_and_test_reports_a_failure(void)
+{
+	int mine[2] = { 0 }, all[MAX_RANKS];
+	MPI_Comm comm;
+
+	if (!carrying)
+		return;
+	comm = begin();
+	for (int round = 0; round < 2 * COMPLETIONS; round++) {
+		MPI_Request requests[2] = { MPI_REQUEST_NULL, MPI_REQUEST_NULL };
+
+		MPI_Iallgather(mine, 2, MPI_INT, all, 1, MPI_INT, comm, requests);
+		complete_pair(round / 2, requests, round % 2);
+		CHECK(handled != MPI_SUCCESS);
+		handled = MPI_SUCCESS;
+	}
 	end(comm);
 }
 

@@ -14,6 +14,7 @@ bool carrying;
 char context[160];
 
 static const char *running = "start";
+static bool finalizing;
 static void (*read_counts)(uint64_t *carried, uint64_t *fell_back);
 
 void fail(const char *file, int line, const char *condition)
@@ -49,6 +50,17 @@ void check_counts(struct counts then, int carried, int fell_back)
 	CHECK(!carrying || now.fell_back - then.fell_back == (uint64_t) fell_back);
 }
 
+int serial_sum(int salt)
+{
+	return world_size * (world_size - 1) / 2 + world_size * salt;
+}
+
+void start_sum(MPI_Comm comm, int salt, int *sum, MPI_Request *request)
+{
+	*sum = world_rank + salt;
+	MPI_Iallreduce(MPI_IN_PLACE, sum, 1, MPI_INT, MPI_SUM, comm, request);
+}
+
 void check_sum(MPI_Comm comm, int salt)
 {
 	struct counts then = counts_now();
@@ -67,52 +79,25 @@ static void on_signal(int number)
 	_Exit(128 + number);
 }
 
-static void signal_handlers_stay_the_programs(void)
+void signal_handlers_stay_the_programs(void)
 {
 	CHECK(signal(SIGINT, on_signal) == on_signal);
 	CHECK(signal(SIGTERM, on_signal) == on_signal);
 }
 
-/* clang-format off */
-#define CASE(function) { #function, function }
-/* clang-format on */
+#define CASE_ROW(function) { #function, function },
 
 static const struct {
 	const char *name;
 	void (*run)(void);
-} cases[] = {
-	CASE(duplicates_may_start_in_opposite_orders),
-	CASE(barrier_waits_for_all),
-	CASE(data_moves_as_mpi_moves_it),
-	CASE(ranks_may_pass_different_datatypes),
-	CASE(absolute_addresses_work),
-	CASE(reductions_give_what_mpi_gives),
-	CASE(every_predefined_operation_and_datatype_works),
-	CASE(operation_falls_back_only_on_elements_over_64_kib),
-	CASE(operation_and_datatype_may_be_freed_while_in_use),
-	CASE(split_communicators_work),
-	CASE(freed_communicators_make_way_for_new_ones),
-	CASE(thousands_of_communicators_can_be_live),
-	CASE(communicator_may_be_freed_with_a_call_pending),
-	CASE(blocking_calls_may_overlap_idup),
-	CASE(in_place_iallreduce_works),
-	CASE(message_progresses_while_a_collective_waits),
-	CASE(collective_progresses_while_a_message_waits),
-	CASE(fallbacks_may_lie_between_carried_calls),
-	CASE(thousands_of_calls_can_be_pending),
-	CASE(threads_may_run_collectives_at_once),
-	CASE(mpi_reports_bad_arguments),
-	CASE(mismatch_reaches_the_error_handler),
-	CASE(one_ranks_refusal_fails_all),
-	CASE(signal_handlers_stay_the_programs),
-};
+} cases[] = { CASES(CASE_ROW) };
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000
 /* MPICH spins through its whole time slice, which is slow when ranks outnumber cores. */
 static int yield_while_running(MPIX_Async_thing thing)
 {
 	sched_yield();
-	return running ? MPIX_ASYNC_NOPROGRESS : MPIX_ASYNC_DONE;
+	return finalizing ? MPIX_ASYNC_DONE : MPIX_ASYNC_NOPROGRESS;
 }
 #define SHARE_CORES() MPIX_Async_start(yield_while_running, NULL, MPIX_STREAM_NULL)
 #else
@@ -178,6 +163,6 @@ int main(int argc, char **argv)
 	if (world_rank == 0)
 		printf("passed on %d ranks, %llu calls carried\n", world_size,
 		       (unsigned long long) counts_now().carried);
-	running = NULL;
+	finalizing = true;
 	return MPI_Finalize();
 }

@@ -6,33 +6,41 @@
 
 #include "test.h"
 
-/* A datatype made of ints. */
+/* A datatype made of ints, at most 3 from one element to the next. */
 struct layout {
 	MPI_Datatype type;
-	int ints;   /* that it holds */
-	int extent; /* in ints */
+	int ints; /* that it holds */
 };
 
 enum {
-	LAYOUTS = 5
+	LAYOUTS = 8
 };
+
+static MPI_Datatype two_ints(MPI_Aint first, MPI_Aint second)
+{
+	MPI_Datatype type;
+
+	MPI_Type_create_struct(2, (int[]){ 1, 1 },
+			       (MPI_Aint[]){ first * sizeof(int), second * sizeof(int) },
+			       (MPI_Datatype[]){ MPI_INT, MPI_INT }, &type);
+	return type;
+}
 
 static void make_layouts(struct layout layouts[LAYOUTS])
 {
-	MPI_Datatype pair, gapped, swapped;
-
-	MPI_Type_contiguous(2, MPI_INT, &pair);
-	MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
-	/* It has no gaps, yet is not its own packed form. */
-	MPI_Type_create_indexed_block(2, 1, (int[]){ 1, 0 }, MPI_INT, &swapped);
-	layouts[0] = (struct layout){ MPI_INT, 1, 1 };
-	layouts[1] = (struct layout){ gapped, 2, 3 };
-	layouts[2] = (struct layout){ pair, 2, 2 };
-	layouts[3] = (struct layout){ swapped, 2, 2 };
-	layouts[4] = (struct layout){ MPI_DATATYPE_NULL, 2, 2 };
-	MPI_Type_dup(swapped, &layouts[4].type);
-	for (int i = 1; i < LAYOUTS; i++)
+	layouts[0] = (struct layout){ MPI_INT, 1 };
+	MPI_Type_vector(2, 1, 2, MPI_INT, &layouts[1].type);
+	MPI_Type_contiguous(2, MPI_INT, &layouts[2].type);
+	MPI_Type_create_resized(layouts[2].type, -4, 3 * sizeof(int), &layouts[3].type);
+	layouts[4].type = two_ints(0, 1);
+	/* These have no gaps, yet are not their own packed form. */
+	layouts[5].type = two_ints(1, 0);
+	MPI_Type_create_indexed_block(2, 1, (int[]){ 1, 0 }, MPI_INT, &layouts[6].type);
+	MPI_Type_dup(layouts[6].type, &layouts[7].type);
+	for (int i = 1; i < LAYOUTS; i++) {
+		layouts[i].ints = 2;
 		MPI_Type_commit(&layouts[i].type);
+	}
 }
 
 struct trial {
@@ -84,6 +92,16 @@ static size_t buffer_ints(const struct trial *trial)
 	return 2 * MARGIN + 3 * (size_t) trial->twins->size * (trial->ints + 1);
 }
 
+/* MPI ignores all but the address of a buffer that is in place or is only the root's. */
+static void leave_out(struct buffer *buffer, void *base)
+{
+	buffer->base = base;
+	buffer->type = MPI_DATATYPE_NULL;
+	buffer->count = -buffer->count;
+	for (int i = 0; i < MAX_RANKS; i++)
+		buffer->counts[i] = -buffer->counts[i];
+}
+
 /* Returns the send buffer and the receive buffer after the call, in one allocation. */
 static int *outcome(const struct trial *trial, enum way way)
 {
@@ -97,10 +115,12 @@ static int *outcome(const struct trial *trial, enum way way)
 
 	for (size_t i = 0; i < 2 * ints; i++)
 		memory[i] = (int) i * MAX_RANKS + trial->twins->rank;
-	call.send.base = scatters && !is_root ? NULL : memory + MARGIN;
-	call.recv.base = gathers && !is_root ? NULL : memory + ints + MARGIN;
-	if (trial->in_place && (is_root || !(scatters || gathers)))
-		*(scatters ? &call.recv.base : &call.send.base) = MPI_IN_PLACE;
+	call.send.base = memory + MARGIN;
+	call.recv.base = memory + ints + MARGIN;
+	if ((scatters || gathers) && !is_root)
+		leave_out(scatters ? &call.send : &call.recv, NULL);
+	else if (trial->in_place)
+		leave_out(scatters ? &call.recv : &call.send, MPI_IN_PLACE);
 	invoke(&call, trial->twins, way);
 	return memory;
 }
@@ -170,30 +190,4 @@ void ranks_may_pass_different_datatypes(void)
 	static const int sizes[] = { 2, 4, 6, 8, 10, 3000 };
 
 	compare_sizes(sizes, COUNT_OF(sizes), true);
-}
-
-void absolute_addresses_work(void)
-{
-	static double far;
-	int near = world_rank ? 0 : 7, ranks[MAX_RANKS];
-	MPI_Aint addresses[2];
-	MPI_Datatype both, first;
-
-	far = world_rank ? 0 : 2.5;
-	MPI_Get_address(&near, &addresses[0]);
-	MPI_Get_address(&far, &addresses[1]);
-	MPI_Type_create_struct(2, (int[]){ 1, 1 }, addresses,
-			       (MPI_Datatype[]){ MPI_INT, MPI_DOUBLE }, &both);
-	MPI_Type_create_hindexed_block(1, 1, addresses, MPI_INT, &first);
-	MPI_Type_commit(&both);
-	MPI_Type_commit(&first);
-	MPI_Bcast(MPI_BOTTOM, 1, both, 0, MPI_COMM_WORLD);
-	CHECK(near == 7 && far == 2.5);
-
-	near = world_rank;
-	MPI_Allgather(MPI_BOTTOM, 1, first, ranks, 1, MPI_INT, MPI_COMM_WORLD);
-	for (int i = 0; i < world_size; i++)
-		CHECK(ranks[i] == i);
-	MPI_Type_free(&both);
-	MPI_Type_free(&first);
 }

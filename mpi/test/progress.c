@@ -23,7 +23,7 @@ static int *ramp(int count, int start)
 static void check_summed_ramps(int *values, int count)
 {
 	for (int i = 0; i < count; i++)
-		CHECK(values[i] == world_size * (world_size - 1) / 2 + world_size * i);
+		CHECK(values[i] == serial_sum(i));
 	free(values);
 }
 

@@ -31,6 +31,10 @@ struct counts counts_now(void);
 /* Checks the calls made since then. Unless carrying, none may have been carried. */
 void check_counts(struct counts then, int carried, int fell_back);
 
+/* The sum over the world of each rank plus the salt. */
+int serial_sum(int salt);
+/* Starts that sum, in place. */
+void start_sum(MPI_Comm comm, int salt, int *sum, MPI_Request *request);
 /* Checks one allreduce on the communicator against a serial sum. */
 void check_sum(MPI_Comm comm, int salt);
 
@@ -85,34 +89,68 @@ struct twins twins_of(MPI_Comm comm);
 /* Makes the call, and checks that it was carried unless it went by MPI. */
 void invoke(const struct call *call, const struct twins *twins, enum way way);
 
+enum completion {
+	WAIT,
+	WAITALL,
+	WAITANY,
+	WAITSOME,
+	TEST,
+	TESTALL,
+	TESTANY,
+	TESTSOME,
+	GET_STATUS,
+	COMPLETIONS,
+};
+
+/* Goes on until both requests have ended, or until the first error, which it returns. */
+int complete_pair(enum completion how, MPI_Request requests[2], bool with_statuses);
+
 void compare_moves(const struct twins *twins, int ints, bool mixed_types);
 void compare_reductions(const struct twins *twins, int count);
 
-void data_moves_as_mpi_moves_it(void);
-void ranks_may_pass_different_datatypes(void);
-void absolute_addresses_work(void);
-void reductions_give_what_mpi_gives(void);
-void every_predefined_operation_and_datatype_works(void);
-void operation_falls_back_only_on_elements_over_64_kib(void);
-void operation_and_datatype_may_be_freed_while_in_use(void);
+/* The cases, in the order in which they run. */
+/* clang-format off */
+#define CASES(X) \
+	X(duplicates_may_start_in_opposite_orders) \
+	X(barrier_waits_for_all) \
+	X(data_moves_as_mpi_moves_it) \
+	X(ranks_may_pass_different_datatypes) \
+	X(absolute_addresses_work) \
+	X(displacements_may_count_from_the_bottom) \
+	X(bounds_and_extents_may_be_negative) \
+	X(padding_of_pairs_is_left_alone) \
+	X(one_element_may_hold_gigabytes) \
+	X(datatypes_may_come_from_any_constructor) \
+	X(blocks_may_be_sent_twice_and_from_between_others) \
+	X(a_rank_with_no_data_needs_no_buffer) \
+	X(reductions_give_what_mpi_gives) \
+	X(every_predefined_operation_and_datatype_works) \
+	X(operation_falls_back_only_on_elements_over_64_kib) \
+	X(operation_and_datatype_may_be_freed_while_in_use) \
+	X(split_communicators_work) \
+	X(freed_communicators_make_way_for_new_ones) \
+	X(thousands_of_communicators_can_be_live) \
+	X(unused_communicators_cost_next_to_nothing) \
+	X(communicator_may_be_freed_with_a_call_pending) \
+	X(blocking_calls_may_overlap_idup) \
+	X(in_place_iallreduce_works) \
+	X(every_wait_and_test_completes_a_call) \
+	X(message_progresses_while_a_collective_waits) \
+	X(collective_progresses_while_a_message_waits) \
+	X(fallbacks_may_lie_between_carried_calls) \
+	X(thousands_of_calls_can_be_pending) \
+	X(threads_may_run_collectives_at_once) \
+	X(graphs_windows_and_files_work) \
+	X(callbacks_may_use_a_communicator_that_is_being_freed) \
+	X(mpi_reports_bad_arguments) \
+	X(mismatch_reaches_the_error_handler) \
+	X(every_wait_and_test_reports_a_failure) \
+	X(one_ranks_refusal_fails_all) \
+	X(signal_handlers_stay_the_programs) \
+	X(callbacks_may_run_collectives_in_finalize)
+/* clang-format on */
 
-void split_communicators_work(void);
-void freed_communicators_make_way_for_new_ones(void);
-void thousands_of_communicators_can_be_live(void);
-void duplicates_may_start_in_opposite_orders(void);
-void communicator_may_be_freed_with_a_call_pending(void);
-void blocking_calls_may_overlap_idup(void);
-
-void barrier_waits_for_all(void);
-void in_place_iallreduce_works(void);
-void message_progresses_while_a_collective_waits(void);
-void collective_progresses_while_a_message_waits(void);
-void fallbacks_may_lie_between_carried_calls(void);
-void thousands_of_calls_can_be_pending(void);
-void threads_may_run_collectives_at_once(void);
-
-void mpi_reports_bad_arguments(void);
-void mismatch_reaches_the_error_handler(void);
-void one_ranks_refusal_fails_all(void);
+#define DECLARE_CASE(name) void name(void);
+CASES(DECLARE_CASE)
 
 #endif /* MPI_TEST_H */

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Completes a nonblocking collective in each of the ways that MPI has. */
+#include <stdio.h>
+
+#include "test.h"
+
+/* One try. Sets the requests that have ended to MPI_REQUEST_NULL. */
+static int try_to_complete(enum completion how, MPI_Request requests[2], MPI_Status *statuses)
+{
+	MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses;
+	MPI_Request *first = &requests[*requests == MPI_REQUEST_NULL];
+	int done = 0, indices[2];
+
+	switch (how) {
+	case WAIT:
+		return MPI_Wait(first, status);
+	case WAITALL:
+		return MPI_Waitall(2, requests, statuses);
+	case WAITANY:
+		return MPI_Waitany(2, requests, indices, status);
+	case WAITSOME:
+		return MPI_Waitsome(2, requests, &done, indices, statuses);
+	case TEST:
+		return MPI_Test(first, &done, status);
+	case TESTALL:
+		return MPI_Testall(2, requests, &done, statuses);
+	case TESTANY:
+		return MPI_Testany(2, requests, indices, &done, status);
+	case TESTSOME:
+		return MPI_Testsome(2, requests, &done, indices, statuses);
+	default:
+		MPI_Request_get_status(*first, &done, status);
+		return done ? MPI_Wait(first, status) : MPI_SUCCESS;
+	}
+}
+
+int complete_pair(enum completion how, MPI_Request requests[2], bool with_statuses)
+{
+	MPI_Status statuses[2], *volatile ignored = MPI_STATUSES_IGNORE;
+	int error = MPI_SUCCESS;
+
+	snprintf(context, sizeof(context), "(completion %d, statuses %d)", how, with_statuses);
+	while (!error && (requests[0] != MPI_REQUEST_NULL || requests[1] != MPI_REQUEST_NULL))
+		error = try_to_complete(how, requests, with_statuses ? statuses : ignored);
+	return error;
+}
+
+void every_wait_and_test_completes_a_call(void)
+{
+	for (enum completion how = WAIT; how < COMPLETIONS; how++) {
+		int sum, next = (world_rank + 1) % world_size, echo = -1;
+		struct counts then = counts_now();
+		MPI_Request requests[2];
+
+		MPI_Irecv(&echo, 1, MPI_INT, MPI_ANY_SOURCE, how, MPI_COMM_WORLD, &requests[1]);
+		MPI_Send(&next, 1, MPI_INT, next, how, MPI_COMM_WORLD);
+		start_sum(MPI_COMM_WORLD, how, &sum, &requests[0]);
+		CHECK(complete_pair(how, requests, how % 2) == MPI_SUCCESS);
+		CHECK(sum == serial_sum(how) && echo == world_rank);
+		check_counts(then, 1, 0);
+	}
+}
