@@ -20,6 +20,7 @@
 #include "launch_backend.h"
 
 #define NOTE_SIZE 1024
+#define GRACE_SECONDS 0.5
 
 /* Nothing here is timed, so every atomic keeps the default, sequentially consistent order. */
 struct seat {
@@ -162,14 +163,27 @@ static int supervise(struct board *board, unsigned int deadline, const sigset_t 
 	return running < 0;
 }
 
-static void kill_leftovers(struct board *board)
+static bool is_left(const struct seat *seat)
 {
-	for (struct seat *seat = board->seats; seat < board->seats + board->size; seat++)
-		if (seat->pid && !seat->exited)
-			kill(seat->pid, SIGKILL);
-	for (struct seat *seat = board->seats; seat < board->seats + board->size; seat++)
-		if (seat->pid && !seat->exited)
-			TEMP_FAILURE_RETRY(waitpid(seat->pid, NULL, 0));
+	return seat->pid && !seat->exited;
+}
+
+/* SIGTERM comes first, since libfabric's shm provider then removes its files from /dev/shm. */
+static void end_leftovers(struct board *board)
+{
+	struct seat *end = board->seats + board->size;
+	double limit = clock_seconds() + GRACE_SECONDS;
+
+	for (struct seat *seat = board->seats; seat < end; seat++)
+		if (is_left(seat))
+			kill(seat->pid, seat->expendable ? SIGKILL : SIGTERM);
+	for (struct seat *seat = board->seats; seat < end; seat++) {
+		while (is_left(seat) && !waitpid(seat->pid, NULL, WNOHANG)) {
+			if (clock_seconds() > limit)
+				kill(seat->pid, SIGKILL);
+			usleep(LAUNCH_IDLE_NS / 1000);
+		}
+	}
 }
 
 static void become_rank(struct launch *launch, pid_t parent, bool pin)
@@ -185,26 +199,17 @@ static void become_rank(struct launch *launch, pid_t parent, bool pin)
 	launch_barrier(launch);
 }
 
-int launch_fork_run(const struct launch_options *options, launch_rank_fn rank_main, void *context)
+static int fork_and_supervise(struct board *board, const struct launch_options *options,
+			      launch_rank_fn rank_main, void *context)
 {
-	size_t length = sizeof(struct board) + options->ranks * sizeof(struct seat);
-	struct launch launch = { .size = options->ranks, .allgather = fork_allgather };
+	struct launch launch = { .size = board->size, .allgather = fork_allgather, .state = board };
+	struct sigaction old_action;
 	sigset_t child_ended, old_mask;
 	pid_t parent = getpid(), child = 0;
-	struct board *board;
 	int failed;
 
-	if (launch.size < 1 || launch.size > LAUNCH_MAX_FORKS) {
-		warnx("cannot fork %d ranks: the limit is %d", launch.size, LAUNCH_MAX_FORKS);
-		return 1;
-	}
-	board = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (board == MAP_FAILED) {
-		warn("mmap");
-		return 1;
-	}
-	board->size = launch.size;
-	launch.state = board;
+	/* Whoever started us may have ignored the signal, which discards the ranks' statuses. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &old_action);
 	sigemptyset(&child_ended);
 	sigaddset(&child_ended, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &child_ended, &old_mask);
@@ -219,8 +224,29 @@ int launch_fork_run(const struct launch_options *options, launch_rank_fn rank_ma
 	if (child < 0)
 		warn("cannot fork rank %d", launch.rank);
 	failed = child < 0 || supervise(board, options->deadline, &child_ended);
-	kill_leftovers(board);
+	end_leftovers(board);
+	sigaction(SIGCHLD, &old_action, NULL);
 	pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+	return failed;
+}
+
+int launch_fork_run(const struct launch_options *options, launch_rank_fn rank_main, void *context)
+{
+	size_t length = sizeof(struct board) + options->ranks * sizeof(struct seat);
+	struct board *board;
+	int failed;
+
+	if (options->ranks < 1 || options->ranks > LAUNCH_MAX_FORKS) {
+		warnx("cannot fork %d ranks: the limit is %d", options->ranks, LAUNCH_MAX_FORKS);
+		return 1;
+	}
+	board = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (board == MAP_FAILED) {
+		warn("mmap");
+		return 1;
+	}
+	board->size = options->ranks;
+	failed = fork_and_supervise(board, options, rank_main, context);
 	munmap(board, length);
 	return failed;
 }

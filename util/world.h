@@ -50,8 +50,7 @@ struct world_options {
 	void *context;
 };
 
-/* Hints for collectives with FI_THREAD_DOMAIN, to adjust and then fi_freeinfo. NULL if no memory.
- */
+/* Hints for collectives with FI_THREAD_DOMAIN, to adjust and fi_freeinfo. NULL if no memory. */
 struct fi_info *world_hints(const char *provider);
 
 /* Every rank calls it. `options` may be NULL. Call world_close even if it fails. */

@@ -148,10 +148,17 @@ int fabric_run(const struct options *options, int (*work)(struct bench *bench, s
 	struct launch_options launch = options->launch;
 	struct job job = { .options = options, .work = work };
 
-	if (launch.ranks && launch_is_managed())
-		errx(2, "leave out --ranks under mpirun or srun, which start the ranks");
-	if (!launch.ranks && !launch_is_managed())
+	if (launch_is_managed()) {
+		if (launch.ranks || launch.deadline)
+			errx(USAGE_STATUS, "leave out --ranks and --timeout under mpirun or srun, "
+					   "which start and end the ranks");
+	} else if (!launch.ranks) {
+		/* Each of its processes would time a job of its own. */
+		if (getenv("PMI_RANK"))
+			errx(USAGE_STATUS, "this launcher speaks PMI, not PMIx: use Open MPI's "
+					   "mpirun, or srun --mpi=pmix");
 		launch.ranks = DEFAULT_RANKS;
+	}
 	find_provider();
 	return launch_run(&launch, rank_main, &job);
 }

@@ -67,7 +67,7 @@ int main(int argc, char **argv)
 		"Times MPI's collectives as fi_coll_bench does libfabric's. Start it with mpirun.",
 		argc, argv);
 	if (options.max_bytes / sizeof(float) > INT_MAX)
-		errx(2, "MPI cannot count the floats in %zu bytes", options.max_bytes);
+		errx(USAGE_STATUS, "MPI cannot count the floats in %zu bytes", options.max_bytes);
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &launch.rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &launch.size);

@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 
 #include "options.h"
 
-#define USAGE_STATUS 2
 #define MAX_BYTES (1ULL << 40)
+#define MAX_SOCKET_NAME (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
 #define FABRIC_TOOLS (TOOL_BENCH | TOOL_TUNE)
 #define BENCH_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH)
 #define ALL_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH | TOOL_TUNE)
@@ -94,6 +95,13 @@ static unsigned int parse_number(const char *name, const char *text, unsigned in
 	return number;
 }
 
+static const char *parse_name(const char *name, const char *text, size_t most)
+{
+	if (!*text || strlen(text) > most)
+		errx(USAGE_STATUS, "--%s takes a name of 1 to %zu characters", name, most);
+	return text;
+}
+
 static size_t parse_size(const char *text)
 {
 	static const char units[] = "KMG";
@@ -110,7 +118,7 @@ static size_t parse_size(const char *text)
 		errx(USAGE_STATUS, "the size '%s' is too large", text);
 	bytes <<= shift;
 	if (!bytes || bytes % sizeof(float))
-		errx(USAGE_STATUS, "the size '%s' is not a whole number of 4-byte floats", text);
+		errx(USAGE_STATUS, "the size '%s' is not a positive multiple of 4 bytes", text);
 	return bytes;
 }
 
@@ -147,7 +155,7 @@ static void apply(struct options *options, int key, char *argument)
 		options->launch.ranks = parse_number("ranks", argument, LAUNCH_MAX_FORKS);
 		break;
 	case 'p':
-		options->provider = argument;
+		options->provider = parse_name("provider", argument, NAME_MAX);
 		break;
 	case 'c':
 		options->collectives = parse_collectives(argument);
@@ -156,10 +164,10 @@ static void apply(struct options *options, int key, char *argument)
 		parse_sizes(options, argument);
 		break;
 	case 'o':
-		options->output = argument;
+		options->output = parse_name("output", argument, PATH_MAX - 1);
 		break;
 	case 'a':
-		options->algorithm = argument;
+		options->algorithm = parse_name("algorithm", argument, NAME_MAX);
 		break;
 	case 'r':
 		options->rewrite = true;
@@ -180,7 +188,7 @@ static void apply(struct options *options, int key, char *argument)
 		options->launch.deadline = parse_number("timeout", argument, INT_MAX);
 		break;
 	case DRIVER:
-		options->driver = argument;
+		options->driver = parse_name("driver", argument, MAX_SOCKET_NAME);
 		break;
 	default:
 		errx(USAGE_STATUS, "--help lists the options");

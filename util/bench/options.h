@@ -10,6 +10,8 @@
 #define COLLECTIVE_COUNT (FI_COLL_GATHER + 1)
 #define ALL_COLLECTIVES ((1U << COLLECTIVE_COUNT) - 1)
 #define MAX_BATCHES 999
+/* The exit status for a bad command line. */
+#define USAGE_STATUS 2
 
 enum tool {
 	TOOL_BENCH = 1 << 0,

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,32 +22,41 @@ void rules_file_add(struct rules_file *file, enum fi_coll_kind kind, size_t byte
 	last->last_byte = bytes ? 2 * bytes - 1 : 0;
 }
 
-/* `draft` has PATH_MAX bytes. */
-static FILE *open_draft(const char *path, char *draft)
+struct draft {
+	/* The file to replace, which is not the link that may lead to it. */
+	char target[PATH_MAX];
+	char path[PATH_MAX + 32];
+	FILE *stream;
+};
+
+static bool open_draft(struct draft *draft, const char *path)
 {
 	struct stat old;
-	FILE *stream;
+	bool exists = !stat(path, &old);
 
-	if (!*path || (!stat(path, &old) && !S_ISREG(old.st_mode))) {
+	if (exists ? !S_ISREG(old.st_mode) : !lstat(path, &old)) {
 		warnx("cannot write '%s': it is not a regular file", path);
-		return NULL;
+		return false;
 	}
-	snprintf(draft, PATH_MAX, "%s.%d.draft", path, getpid());
-	stream = fopen(draft, "wx");
-	if (!stream)
+	if (!realpath(path, draft->target))
+		snprintf(draft->target, sizeof(draft->target), "%s", path);
+	snprintf(draft->path, sizeof(draft->path), "%s.%d.draft", draft->target, getpid());
+	draft->stream = fopen(draft->path, "wx");
+	if (!draft->stream)
 		warn("cannot write '%s'", path);
-	return stream;
+	else if (exists)
+		fchmod(fileno(draft->stream), old.st_mode & ACCESSPERMS);
+	return draft->stream;
 }
 
 int rules_file_check(const char *path)
 {
-	char draft[PATH_MAX];
-	FILE *stream = open_draft(path, draft);
+	struct draft draft;
 
-	if (!stream)
+	if (!open_draft(&draft, path))
 		return 1;
-	fclose(stream);
-	unlink(draft);
+	fclose(draft.stream);
+	unlink(draft.path);
 	return 0;
 }
 
@@ -65,20 +75,29 @@ static void print_rules(FILE *stream, const struct rules_file *file, const char 
 	}
 }
 
-int rules_file_write(const struct rules_file *file, const char *path, const char *machine)
+static bool replace(const struct rules_file *file, const char *path, const char *machine)
 {
-	char draft[PATH_MAX];
-	FILE *stream = open_draft(path, draft);
+	struct draft draft;
 	bool failed;
 
-	if (!stream)
-		return 1;
-	print_rules(stream, file, machine);
-	failed = fflush(stream) || ferror(stream) || fsync(fileno(stream));
-	failed |= fclose(stream) != 0;
-	if (!failed && !rename(draft, path))
-		return 0;
+	if (!open_draft(&draft, path))
+		return false;
+	print_rules(draft.stream, file, machine);
+	failed = fflush(draft.stream) || ferror(draft.stream) || fsync(fileno(draft.stream));
+	failed |= fclose(draft.stream) != 0;
+	if (!failed && !rename(draft.path, draft.target))
+		return true;
 	warn("cannot write '%s'", path);
-	unlink(draft);
+	unlink(draft.path);
+	return false;
+}
+
+int rules_file_write(const struct rules_file *file, const char *path, const char *machine)
+{
+	if (replace(file, path, machine))
+		return 0;
+	/* They may have taken hours to measure. */
+	warnx("the rules are:");
+	print_rules(stderr, file, machine);
 	return 1;
 }

@@ -24,7 +24,7 @@ void rules_file_add(struct rules_file *file, enum fi_coll_kind kind, size_t byte
 
 /* Both explain a failure on stderr, and return nonzero. The check lets a long run fail early. */
 int rules_file_check(const char *path);
-/* `path` is either replaced whole or left as it was. */
+/* `path` is replaced whole, or else left as it was while the rules go to stderr. */
 int rules_file_write(const struct rules_file *file, const char *path, const char *machine);
 
 #endif

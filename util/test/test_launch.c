@@ -30,10 +30,12 @@ static int meet_fate(struct launch *launch, void *context)
 		return launch_barrier(launch);
 	if (fate == IS_KILLED_AS_EXPECTED || fate == STOPS_AS_EXPECTED)
 		launch_expect_loss(launch, 1);
-	if (fate == HANGS)
+	if (fate == HANGS) {
+		signal(SIGTERM, SIG_IGN);
 		pause();
-	else if (fate != FAILS)
+	} else if (fate != FAILS) {
 		raise(fate == STOPS_AS_EXPECTED ? SIGSTOP : SIGKILL);
+	}
 	return 1;
 }
 
@@ -81,5 +83,11 @@ static int gather_numbers(struct launch *launch, void *unused)
 
 Test(launch, allgather_gives_every_rank_all_data_in_order)
 {
+	cr_assert_eq(run_job(gather_numbers, FAILS), 0);
+}
+
+Test(launch, a_job_succeeds_even_if_the_caller_ignores_sigchld)
+{
+	signal(SIGCHLD, SIG_IGN);
 	cr_assert_eq(run_job(gather_numbers, FAILS), 0);
 }

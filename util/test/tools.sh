@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: BSD-2-Clause
 # Runs the examples, fi_coll_bench, fi_coll_tune and scripts/compare as a user would.
 # Run it from the build folder. Nothing here depends on how fast anything is.
 set -uo pipefail
@@ -40,6 +41,25 @@ test_examples() {
 		"${stack[@]}" examples/shrink
 }
 
+# libfabric's shm provider names its files after the process.
+test_timeout() {
+	local tool status ranks=() rank
+
+	"${bench[@]}" -p 'shm;ofi_coll' --batch-ms 30000 --timeout 1 >"$scratch/late" 2>&1 &
+	tool=$!
+	while ((${#ranks[@]} < 2)) && [[ -e /proc/$tool ]]; do
+		mapfile -t ranks < <(grep -ls "^PPid:.$tool$" /proc/[0-9]*/status | cut -d/ -f3)
+	done
+	wait "$tool"
+	status=$?
+	expect "it stops at its timeout" 0 3 'still ran after 1 s|^status 1$|^2 ranks$' \
+		printf '%s\n' "$(<"$scratch/late")" "status $status" "${#ranks[@]} ranks"
+	for rank in "${ranks[@]}"; do
+		expect "and leaves neither a rank nor its files" 2 2 'No such file' \
+			env LC_ALL=C ls -d "/proc/$rank" "/dev/shm/$rank":*
+	done
+}
+
 test_bench() {
 	expect "the bench names its kernels" 0 1 '^4 ranks on shm;ofi_coll.*kernels: [a-z]' \
 		"${bench[@]}" -n 4 -p 'shm;ofi_coll' --collective allreduce -s 64K
@@ -52,8 +72,7 @@ test_bench() {
 		"${bench[@]}" -a guess
 	expect "it explains an unknown provider" 1 + "does not offer 'none;ofi_coll'" \
 		"${bench[@]}" -p 'none;ofi_coll'
-	expect "it stops at its timeout" 1 1 'still ran after 1 s' \
-		"${bench[@]}" --batch-ms 30000 --timeout 1
+	test_timeout
 }
 
 test_command_lines() {
@@ -64,9 +83,14 @@ test_command_lines() {
 	done
 	# The two tools have one parser.
 	for bad in -n0 -n-1 -n2x -n99999 -cscan '-c,' -s6 -s0 -s1X -s8: -s64:8 \
-		-s99999999999999999999G -b0 --what extra; do
+		-s99999999999999999999G -b0 --provider= --algorithm= "--driver=$(printf %0108d 0)" \
+		--what extra; do
 		expect "the bench refuses $bad" 2 + '^fi_coll_bench: ' util/fi_coll_bench "$bad"
 	done
+	expect "the bench refuses a launcher that it cannot talk to" 2 1 'not PMIx' \
+		env PMI_RANK=0 util/fi_coll_bench
+	expect "and a timeout that it could not keep" 2 1 'leave out .*--timeout' \
+		env PMIX_RANK=0 util/fi_coll_bench --timeout 5
 	expect "the tuner needs a file's name" 2 1 '--output' util/fi_coll_tune
 }
 
@@ -87,6 +111,19 @@ test_tune() {
 	expect "and nothing else" 0 1 . ls -A "$scratch/rules"
 	expect "it fails early if it cannot write" 1 1 'cannot write|winner' \
 		"${tune[@]}" -o "$scratch/missing/site"
+
+	ln -s "$rules" "$scratch/link"
+	chmod 640 "$rules"
+	expect "it writes through a link" 0 1 '^To use' "${tune[@]}" -c barrier -o "$scratch/link"
+	expect "to the file, whose mode stays" 0 1 '^640$' stat -c %a "$rules"
+	expect "and whose rules are new" 0 1 '^barrier +2 ' cat "$rules"
+	cat "$rules" "$scratch/before" >"$scratch/both"
+	expect "files can be concatenated" 0 1 'checked, and was right' \
+		env "FI_OFI_COLL_RULES=$scratch/both" "${bench[@]}" -s 8
+	# shellcheck disable=SC2016 # for the inner shell
+	expect "it prints the rules if the file cannot hold them" 1 1 '^barrier +2 +\*' \
+		bash -c 'set -o pipefail; trap "" XFSZ; (ulimit -f 0; "$@") 2>&1 | cat' - \
+		env FI_OFI_COLL_SHM=0 "${tune[@]}" -c barrier -o "$rules"
 }
 
 test_pmix() {
