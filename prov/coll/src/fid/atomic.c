@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Atomics pass through. */
-#include "fid/fid.h"
+#include "fid/trigger.h"
 
 static ssize_t atomic_write(struct fid_ep *ep, const void *buf, size_t count, void *desc,
 			    fi_addr_t dest_addr, uint64_t addr, uint64_t key,
@@ -8,8 +8,9 @@ static ssize_t atomic_write(struct fid_ep *ep, const void *buf, size_t count, vo
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->write(lower, buf, count, desc, dest_addr, addr, key, datatype, op,
-				    context);
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_TX), context,
+				lower->atomic->write(lower, buf, count, desc, dest_addr, addr, key,
+						     datatype, op, context));
 }
 
 static ssize_t atomic_writev(struct fid_ep *ep, const struct fi_ioc *iov, void **desc, size_t count,
@@ -18,15 +19,16 @@ static ssize_t atomic_writev(struct fid_ep *ep, const struct fi_ioc *iov, void *
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->writev(lower, iov, desc, count, dest_addr, addr, key, datatype, op,
-				     context);
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_TX), context,
+				lower->atomic->writev(lower, iov, desc, count, dest_addr, addr, key,
+						      datatype, op, context));
 }
 
 static ssize_t atomic_writemsg(struct fid_ep *ep, const struct fi_msg_atomic *msg, uint64_t flags)
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return COLL_MESSAGE_CALL(flags, msg, lower->atomic->writemsg(lower, msg, flags));
+	return COLL_TRIGGERABLE(flags, msg->context, lower->atomic->writemsg(lower, msg, flags));
 }
 
 static ssize_t atomic_inject(struct fid_ep *ep, const void *buf, size_t count, fi_addr_t dest_addr,
@@ -44,8 +46,10 @@ static ssize_t atomic_readwrite(struct fid_ep *ep, const void *buf, size_t count
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->readwrite(lower, buf, count, desc, result, result_desc, dest_addr,
-					addr, key, datatype, op, context);
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_TX), context,
+				lower->atomic->readwrite(lower, buf, count, desc, result,
+							 result_desc, dest_addr, addr, key,
+							 datatype, op, context));
 }
 
 static ssize_t atomic_readwritev(struct fid_ep *ep, const struct fi_ioc *iov, void **desc,
@@ -56,8 +60,10 @@ static ssize_t atomic_readwritev(struct fid_ep *ep, const struct fi_ioc *iov, vo
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->readwritev(lower, iov, desc, count, resultv, result_desc,
-					 result_count, dest_addr, addr, key, datatype, op, context);
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_TX), context,
+				lower->atomic->readwritev(lower, iov, desc, count, resultv,
+							  result_desc, result_count, dest_addr,
+							  addr, key, datatype, op, context));
 }
 
 static ssize_t atomic_readwritemsg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
@@ -66,8 +72,8 @@ static ssize_t atomic_readwritemsg(struct fid_ep *ep, const struct fi_msg_atomic
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return COLL_MESSAGE_CALL(
-		flags, msg,
+	return COLL_TRIGGERABLE(
+		flags, msg->context,
 		lower->atomic->readwritemsg(lower, msg, resultv, result_desc, result_count, flags));
 }
 
@@ -78,8 +84,10 @@ static ssize_t atomic_compwrite(struct fid_ep *ep, const void *buf, size_t count
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->compwrite(lower, buf, count, desc, compare, compare_desc, result,
-					result_desc, dest_addr, addr, key, datatype, op, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->atomic->compwrite(lower, buf, count, desc, compare, compare_desc, result,
+					 result_desc, dest_addr, addr, key, datatype, op, context));
 }
 
 static ssize_t atomic_compwritev(struct fid_ep *ep, const struct fi_ioc *iov, void **desc,
@@ -91,9 +99,11 @@ static ssize_t atomic_compwritev(struct fid_ep *ep, const struct fi_ioc *iov, vo
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->atomic->compwritev(lower, iov, desc, count, comparev, compare_desc,
-					 compare_count, resultv, result_desc, result_count,
-					 dest_addr, addr, key, datatype, op, context);
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_TX), context,
+				lower->atomic->compwritev(lower, iov, desc, count, comparev,
+							  compare_desc, compare_count, resultv,
+							  result_desc, result_count, dest_addr,
+							  addr, key, datatype, op, context));
 }
 
 static ssize_t atomic_compwritemsg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
@@ -103,10 +113,10 @@ static ssize_t atomic_compwritemsg(struct fid_ep *ep, const struct fi_msg_atomic
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return COLL_MESSAGE_CALL(flags, msg,
-				 lower->atomic->compwritemsg(lower, msg, comparev, compare_desc,
-							     compare_count, resultv, result_desc,
-							     result_count, flags));
+	return COLL_TRIGGERABLE(flags, msg->context,
+				lower->atomic->compwritemsg(lower, msg, comparev, compare_desc,
+							    compare_count, resultv, result_desc,
+							    result_count, flags));
 }
 
 static int atomic_writevalid(struct fid_ep *ep, enum fi_datatype datatype, enum fi_op op,

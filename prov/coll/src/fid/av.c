@@ -18,19 +18,15 @@ struct av_ops {
 	int (*set_user_id)(struct fid_av *av, fi_addr_t addr, fi_addr_t user_id, uint64_t flags);
 };
 
+/* Addresses that the caller did not ask for. */
+struct coll_av_array {
+	struct coll_list entry;
+	fi_addr_t addrs[];
+};
+
 static struct fid_av *lower_of(struct fid_av *av)
 {
 	return coll_wrapper(av, coll_av)->lower;
-}
-
-/* The layer needs the addresses even where the caller does not. */
-static bool make_room(struct coll_av *av, fi_addr_t *callers, size_t count, fi_addr_t **addrs)
-{
-	*addrs = callers;
-	if (callers || av->is_async || !av->domain->collective)
-		return true;
-	*addrs = calloc(count + 1, sizeof(**addrs));
-	return *addrs && memset(*addrs, 0xff, count * sizeof(**addrs));
 }
 
 static int note_one(struct coll_av *av, fi_addr_t addr, const char *name)
@@ -63,55 +59,120 @@ static int note(struct coll_av *av, const char *names, fi_addr_t *addrs, size_t 
 	return noted < count ? -FI_ENOMEM : 0;
 }
 
-static int finish_insert(struct coll_av *av, int ret, const void *names, fi_addr_t *addrs,
-			 const fi_addr_t *callers, size_t count)
+/* The arguments of fi_av_insert, fi_av_insertsvc or fi_av_insertsym. */
+struct insertion {
+	enum {
+		BY_NAME,
+		BY_SERVICE,
+		BY_RANGE
+	} form;
+	const void *names;
+	const char *node, *service;
+	size_t count, nodes, services;
+	uint64_t flags;
+	void *context;
+};
+
+static int insert_lower(struct coll_av *av, const struct insertion *in, fi_addr_t *addrs)
 {
-	if (av->domain->collective && addrs && (ret > 0 || (!ret && av->is_async)) &&
-	    note(av, names, addrs, count))
-		ret = -FI_ENOMEM;
-	if (addrs != callers)
-		free(addrs);
+	if (in->form == BY_NAME)
+		return fi_av_insert(av->lower, in->names, in->count, addrs, in->flags, in->context);
+	if (in->form == BY_SERVICE)
+		return fi_av_insertsvc(av->lower, in->node, in->service, addrs, in->flags,
+				       in->context);
+	return fi_av_insertsym(av->lower, in->node, in->nodes, in->service, in->services, addrs,
+			       in->flags, in->context);
+}
+
+/* What the lower provider leaves unwritten must not pass for an address. */
+static int insert_and_note(struct coll_av *av, const struct insertion *in, fi_addr_t *addrs)
+{
+	int ret;
+
+	for (size_t i = 0; !(in->flags & FI_AV_USER_ID) && i < in->count; i++)
+		addrs[i] = FI_ADDR_NOTAVAIL;
+	ret = insert_lower(av, in, addrs);
+	if ((ret > 0 || (!ret && av->is_async)) && note(av, in->names, addrs, in->count))
+		return -FI_ENOMEM;
 	return ret;
 }
 
-static int av_insert(struct fid_av *fid, const void *names, size_t count, fi_addr_t *callers,
+/* sockets takes FI_SYNC_ERR only from a caller that gives no array, and the layer gives one. */
+static int insert_and_list_errors(struct coll_av *av, struct insertion in, fi_addr_t *addrs)
+{
+	int *errors = in.context, ret;
+
+	in.flags &= ~FI_SYNC_ERR;
+	ret = insert_and_note(av, &in, addrs);
+	for (size_t i = 0; ret >= 0 && i < in.count; i++)
+		errors[i] = addrs[i] == FI_ADDR_NOTAVAIL ? FI_EINVAL : 0;
+	return ret;
+}
+
+static bool all_assigned(const fi_addr_t *addrs, size_t count)
+{
+	while (count && addrs[count - 1] != FI_ADDR_NOTAVAIL)
+		count--;
+	return !count;
+}
+
+/* The layer needs the addresses even where the caller does not. */
+static int insert_into_own_array(struct coll_av *av, const struct insertion *in)
+{
+	struct coll_av_array *array = NULL;
+	bool locked;
+	int ret;
+
+	if (in->count < PTRDIFF_MAX / sizeof(fi_addr_t))
+		array = calloc(1, sizeof(*array) + in->count * sizeof(fi_addr_t));
+	if (!array)
+		return -FI_ENOMEM;
+	ret = insert_and_note(av, in, array->addrs);
+	if (ret == -FI_EBADFLAGS && in->flags & FI_SYNC_ERR && in->context && !av->eq)
+		ret = insert_and_list_errors(av, *in, array->addrs);
+	if (ret < 0 || !av->is_async || all_assigned(array->addrs, in->count)) {
+		free(array);
+		return ret;
+	}
+	locked = coll_domain_enter(av->domain);
+	coll_list_append(&av->lent, &array->entry);
+	coll_domain_leave(av->domain, locked);
+	return ret;
+}
+
+static int insert(struct fid_av *fid, struct insertion in, fi_addr_t *addrs)
+{
+	struct coll_av *av = coll_wrapper(fid, coll_av);
+
+	if (!av->domain->collective)
+		return insert_lower(av, &in, addrs);
+	return addrs ? insert_and_note(av, &in, addrs) : insert_into_own_array(av, &in);
+}
+
+static int av_insert(struct fid_av *av, const void *names, size_t count, fi_addr_t *addrs,
 		     uint64_t flags, void *context)
 {
-	struct coll_av *av = coll_wrapper(fid, coll_av);
-	fi_addr_t *addrs;
+	struct insertion in = { BY_NAME, .names = names, .count = count, .flags = flags,
+				.context = context };
 
-	if (count && !names)
-		return COLL_REFUSE_NULL(FI_LOG_AV);
-	if (!make_room(av, callers, count, &addrs))
-		return -FI_ENOMEM;
-	return finish_insert(av, fi_av_insert(av->lower, names, count, addrs, flags, context),
-			     names, addrs, callers, count);
+	return count && !names ? COLL_REFUSE_NULL(FI_LOG_AV) : insert(av, in, addrs);
 }
 
-static int av_insertsvc(struct fid_av *fid, const char *node, const char *service,
-			fi_addr_t *callers, uint64_t flags, void *context)
+static int av_insertsvc(struct fid_av *av, const char *node, const char *service, fi_addr_t *addr,
+			uint64_t flags, void *context)
 {
-	struct coll_av *av = coll_wrapper(fid, coll_av);
-	fi_addr_t *addrs;
+	struct insertion in = { BY_SERVICE, NULL, node, service, 1, 1, 1, flags, context };
 
-	if (!make_room(av, callers, 1, &addrs))
-		return -FI_ENOMEM;
-	return finish_insert(av, fi_av_insertsvc(av->lower, node, service, addrs, flags, context),
-			     NULL, addrs, callers, 1);
+	return insert(av, in, addr);
 }
 
-static int av_insertsym(struct fid_av *fid, const char *node, size_t nodes, const char *service,
-			size_t services, fi_addr_t *callers, uint64_t flags, void *context)
+static int av_insertsym(struct fid_av *av, const char *node, size_t nodes, const char *service,
+			size_t services, fi_addr_t *addrs, uint64_t flags, void *context)
 {
-	struct coll_av *av = coll_wrapper(fid, coll_av);
-	fi_addr_t *addrs;
+	struct insertion in = { BY_RANGE, NULL,	    node,  service, nodes * services,
+				nodes,	  services, flags, context };
 
-	if (!make_room(av, callers, nodes * services, &addrs))
-		return -FI_ENOMEM;
-	return finish_insert(
-		av,
-		fi_av_insertsym(av->lower, node, nodes, service, services, addrs, flags, context),
-		NULL, addrs, callers, nodes * services);
+	return insert(av, in, addrs);
 }
 
 static int remove_unused(struct coll_av *av, fi_addr_t *addrs, size_t count, uint64_t flags)
@@ -193,6 +254,8 @@ static int av_close(struct fid *fid)
 		coll_eq_detach(av->eq, &av->eq->objects, &av->object);
 		av->eq->object.users--;
 	}
+	coll_list_foreach_safe (&av->lent, struct coll_av_array, array, entry)
+		free(array);
 	coll_directory_cleanup(&av->directory);
 	free(av);
 	return 0;
@@ -256,6 +319,7 @@ int coll_av_open(struct fid_domain *fid, struct fi_av_attr *attr, struct fid_av 
 	av->directory.addr_format = domain->info->addr_format;
 	av->directory.name_len = domain->info->src_addrlen;
 	coll_list_init(&av->sets);
+	coll_list_init(&av->lent);
 	*opened = &av->fid;
 	return 0;
 }

@@ -10,10 +10,29 @@ struct wait_args {
 	uint64_t threshold, errors;
 };
 
+static int add_to_lower(struct coll_cntr *cntr, bool errors, uint64_t value)
+{
+	int ret = errors ? fi_cntr_adderr(cntr->lower, value) : fi_cntr_add(cntr->lower, value);
+
+	if (!ret)
+		cntr->tallies[errors].lower += value;
+	return ret;
+}
+
+static void hand_down_collectives(struct coll_cntr *cntr, bool errors)
+{
+	struct coll_tally *tally = &cntr->tallies[errors];
+
+	if (tally->collectives && !add_to_lower(cntr, errors, tally->collectives))
+		tally->collectives = 0;
+}
+
 void coll_cntr_count_collective(struct coll_cntr *cntr, bool failed)
 {
 	cntr->tallies[failed].collectives++;
 	cntr->changed = true;
+	if (coll_unlikely(cntr->triggers))
+		hand_down_collectives(cntr, failed);
 }
 
 /* A tick may be a join's, which shows in a CQ. So the CQs are read after each change. */
@@ -25,11 +44,32 @@ static void read_lower(struct coll_cntr *cntr)
 
 		if (successes == cntr->tallies[0].lower && errors == cntr->tallies[1].lower)
 			return;
+		/* Deferred work has set it back. */
+		if (successes < cntr->tallies[0].lower)
+			cntr->tallies[0].reported = 0;
 		cntr->tallies[0].lower = successes;
 		cntr->tallies[1].lower = errors;
 		for (size_t i = 0; i < cntr->source.stations.count; i++)
 			coll_station_drain(cntr->source.stations.items[i]);
 	}
+}
+
+struct fid_cntr *coll_cntr_lend(struct fid_cntr *fid, uint64_t *lead)
+{
+	struct coll_cntr *cntr = coll_wrapper(fid, coll_cntr);
+	bool locked;
+
+	*lead = 0;
+	if (!cntr->source.domain->collective)
+		return cntr->lower;
+	locked = coll_domain_enter(cntr->source.domain);
+	read_lower(cntr);
+	cntr->triggers = true;
+	hand_down_collectives(cntr, false);
+	hand_down_collectives(cntr, true);
+	*lead = cntr->tallies[0].hidden;
+	coll_domain_leave(cntr->source.domain, locked);
+	return cntr->lower;
 }
 
 /* A join's completion may be seen before its tick, and the count must not go back for that. */
@@ -77,24 +117,28 @@ static uint64_t cntr_readerr(struct fid_cntr *fid)
 	return read_count(fid, true);
 }
 
+/* The lower counter stays ahead by what is hidden, as waiting operations' thresholds are. */
+static int set_lower(struct coll_cntr *cntr, bool errors, uint64_t value)
+{
+	struct coll_tally *tally = &cntr->tallies[errors];
+	uint64_t lower = value + tally->hidden;
+	int ret = errors ? fi_cntr_seterr(cntr->lower, lower) : fi_cntr_set(cntr->lower, lower);
+
+	if (!ret)
+		*tally = (struct coll_tally){ .lower = lower, .hidden = tally->hidden };
+	return ret;
+}
+
 static int change(struct fid_cntr *fid, bool errors, bool set, uint64_t value)
 {
 	struct coll_cntr *cntr = coll_wrapper(fid, coll_cntr);
 	bool locked = coll_domain_enter(cntr->source.domain);
-	struct coll_tally *tally = &cntr->tallies[errors];
 	int ret;
 
 	read_lower(cntr);
-	if (set)
-		ret = errors ? fi_cntr_seterr(cntr->lower, value) : fi_cntr_set(cntr->lower, value);
-	else
-		ret = errors ? fi_cntr_adderr(cntr->lower, value) : fi_cntr_add(cntr->lower, value);
-	if (!ret && set) {
-		*tally = (struct coll_tally){ .lower = value, .reported = value };
-	} else if (!ret) {
-		tally->lower += value;
-		tally->reported += value;
-	}
+	ret = set ? set_lower(cntr, errors, value) : add_to_lower(cntr, errors, value);
+	if (!ret)
+		cntr->tallies[errors].reported += value;
 	cntr->changed = true;
 	coll_domain_stir(cntr->source.domain);
 	coll_domain_leave(cntr->source.domain, locked);

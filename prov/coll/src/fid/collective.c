@@ -95,8 +95,7 @@ static ssize_t barrier2(struct fid_ep *ep, fi_addr_t coll_addr, uint64_t flags, 
 
 static ssize_t barrier(struct fid_ep *ep, fi_addr_t coll_addr, void *context)
 {
-	return barrier2(ep, coll_addr, coll_wrapper(ep, coll_ep)->op_flags & FI_COMPLETION,
-			context);
+	return barrier2(ep, coll_addr, coll_op_flags(ep, COLL_TX) & FI_COMPLETION, context);
 }
 
 static ssize_t broadcast(struct fid_ep *ep, void *buf, size_t count, void *desc,

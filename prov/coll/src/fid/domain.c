@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The domain and its lock. */
-#include "fid/fid.h"
+#include "fid/trigger.h"
 
 void coll_domain_unlock(struct coll_domain *domain)
 {
@@ -19,6 +19,7 @@ static int domain_close(struct fid *fid)
 		return ret;
 	if (domain->eq)
 		domain->eq->object.users--;
+	coll_deferred_cleanup(domain);
 	pthread_mutex_destroy(&domain->lock);
 	coll_freeinfo(domain->info);
 	free(domain);
@@ -78,7 +79,10 @@ static int open_scalable_ep(struct fid_domain *fid, struct fi_info *info, struct
 		return -FI_ENOMEM;
 	ret = fi_scalable_ep(domain->lower, lower_info, &lower, context);
 	coll_freeinfo(lower_info);
-	return coll_ep_wrap(&domain->object, domain, ret, lower, sep, context);
+	ret = coll_ep_wrap(&domain->object, domain, ret, lower, sep, context);
+	if (!ret)
+		coll_ep_note_flags(*sep, info->tx_attr, info->rx_attr);
+	return ret;
 }
 
 /* A shared transmit context is laid out as the start of an endpoint. */
@@ -100,7 +104,10 @@ static int open_srx(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_
 	struct fid_ep *lower = NULL;
 	int ret = fi_srx_context(domain->lower, attr, &lower, context);
 
-	return coll_ep_wrap(&domain->object, domain, ret, lower, srx, context);
+	ret = coll_ep_wrap(&domain->object, domain, ret, lower, srx, context);
+	if (!ret)
+		coll_ep_note_flags(*srx, NULL, attr);
+	return ret;
 }
 
 static int query_atomic(struct fid_domain *fid, enum fi_datatype datatype, enum fi_op op,

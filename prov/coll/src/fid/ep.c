@@ -79,20 +79,48 @@ static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	return ep->station ? coll_station_bind(ep->station, other, flags) : 0;
 }
 
+void coll_ep_note_flags(struct fid_ep *fid, const struct fi_tx_attr *tx,
+			const struct fi_rx_attr *rx)
+{
+	struct coll_ep *ep = coll_wrapper(fid, coll_ep);
+
+	if (tx)
+		ep->op_flags[COLL_TX] = tx->op_flags;
+	if (rx)
+		ep->op_flags[COLL_RX] = rx->op_flags;
+}
+
+/* The flags name their own direction. */
+static void change_flags(struct coll_ep *ep, uint64_t flags)
+{
+	ep->op_flags[flags & FI_TRANSMIT ? COLL_TX : COLL_RX] = flags;
+}
+
+/* A context or an alias starts with its parent's flags. */
+static int wrap_child(struct coll_ep *parent, int ret, struct fid_ep *lower, struct fid_ep **opened,
+		      void *context)
+{
+	ret = coll_ep_wrap(&parent->object, parent->domain, ret, lower, opened, context);
+	if (!ret)
+		memcpy(coll_wrapper(*opened, coll_ep)->op_flags, parent->op_flags,
+		       sizeof(parent->op_flags));
+	return ret;
+}
+
 static int open_alias(struct coll_ep *ep, struct fi_alias *alias)
 {
 	struct fid *lower = NULL;
 	int ret = fi_alias(&ep->lower->fid, &lower, alias->flags);
 	struct coll_ep *copy;
 
-	ret = coll_ep_wrap(&ep->object, ep->domain, ret, (struct fid_ep *) lower,
-			   (struct fid_ep **) alias->fid, ep->fid.fid.context);
+	ret = wrap_child(ep, ret, (struct fid_ep *) lower, (struct fid_ep **) alias->fid,
+			 ep->fid.fid.context);
 	if (ret)
 		return ret;
 	copy = coll_wrapper(*alias->fid, coll_ep);
 	copy->is_alias = true;
 	copy->station = ep->station;
-	copy->op_flags = alias->flags & FI_TRANSMIT ? alias->flags : ep->op_flags;
+	change_flags(copy, alias->flags);
 	return 0;
 }
 
@@ -117,8 +145,8 @@ static int ep_control(struct fid *fid, int command, void *arg)
 	if (command == FI_ALIAS)
 		return open_alias(ep, arg);
 	ret = coll_object_control(fid, command, arg);
-	if (!ret && command == FI_SETOPSFLAG && *(uint64_t *) arg & FI_TRANSMIT)
-		ep->op_flags = *(uint64_t *) arg;
+	if (!ret && command == FI_SETOPSFLAG)
+		change_flags(ep, *(uint64_t *) arg);
 	return ret;
 }
 
@@ -149,7 +177,10 @@ static int ep_tx_ctx(struct fid_ep *fid, int index, struct fi_tx_attr *attr, str
 	struct fid_ep *lower = NULL;
 	int ret = fi_tx_context(ep->lower, index, attr, &lower, context);
 
-	return coll_ep_wrap(&ep->object, ep->domain, ret, lower, opened, context);
+	ret = wrap_child(ep, ret, lower, opened, context);
+	if (!ret)
+		coll_ep_note_flags(*opened, attr, NULL);
+	return ret;
 }
 
 static int ep_rx_ctx(struct fid_ep *fid, int index, struct fi_rx_attr *attr, struct fid_ep **opened,
@@ -159,7 +190,10 @@ static int ep_rx_ctx(struct fid_ep *fid, int index, struct fi_rx_attr *attr, str
 	struct fid_ep *lower = NULL;
 	int ret = fi_rx_context(ep->lower, index, attr, &lower, context);
 
-	return coll_ep_wrap(&ep->object, ep->domain, ret, lower, opened, context);
+	ret = wrap_child(ep, ret, lower, opened, context);
+	if (!ret)
+		coll_ep_note_flags(*opened, NULL, attr);
+	return ret;
 }
 
 static ssize_t ep_rx_size_left(struct fid_ep *ep)
@@ -267,6 +301,6 @@ int coll_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 	if (ret)
 		return ret;
 	coll_wrapper(*opened, coll_ep)->station = station;
-	coll_wrapper(*opened, coll_ep)->op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
+	coll_ep_note_flags(*opened, info->tx_attr, info->rx_attr);
 	return 0;
 }

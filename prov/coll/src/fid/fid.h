@@ -17,7 +17,6 @@
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_ext_coll.h>
 #include <rdma/fi_tagged.h>
-#include <rdma/fi_trigger.h>
 
 #include "base/compat.h"
 #include "fid/object.h"
@@ -47,6 +46,8 @@ struct coll_domain {
 	size_t joins;
 	/* Sources on which a thread sleeps, or may. */
 	struct coll_list armed;
+	/* A table, which the lock guards in every threading model. */
+	struct coll_counter_work *counter_work;
 };
 
 /* What a CQ, a counter or a progress thread drives and waits for. */
@@ -100,6 +101,8 @@ struct coll_cntr {
 	struct coll_tally tallies[2];
 	/* Since it was last read. */
 	bool changed;
+	/* A triggered operation has named it, so collectives are added to the lower counter. */
+	bool triggers;
 	struct coll_source source;
 };
 
@@ -129,6 +132,8 @@ struct coll_av {
 	bool is_map, is_async;
 	struct coll_directory directory;
 	struct coll_list sets;
+	/* The layer's arrays that an insertion with FI_EVENT may yet write to. */
+	struct coll_list lent;
 };
 
 struct coll_av_set {
@@ -174,7 +179,8 @@ struct coll_ep {
 	struct fid_ep *lower;
 	struct coll_station *station; /* NULL without FI_COLLECTIVE */
 	bool is_alias;
-	uint64_t op_flags;
+	/* Of the calls that take none. */
+	uint64_t op_flags[COLL_DIRECTIONS];
 	struct coll_domain *domain;
 	struct coll_refs bound;
 };
@@ -194,6 +200,11 @@ struct coll_mc {
 static inline struct fid_ep *coll_lower_ep(struct fid_ep *ep)
 {
 	return coll_wrapper(ep, coll_ep)->lower;
+}
+
+static inline uint64_t coll_op_flags(struct fid_ep *ep, enum coll_direction direction)
+{
+	return coll_wrapper(ep, coll_ep)->op_flags[direction];
 }
 
 /* domain.c */
@@ -245,6 +256,9 @@ int coll_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep 
 /* Wraps what the lower provider opened with status `ret`, or closes it if that fails. */
 int coll_ep_wrap(struct coll_object *parent, struct coll_domain *domain, int ret,
 		 struct fid_ep *lower, struct fid_ep **ep, void *context);
+/* Takes the op_flags of those attributes that are not NULL. */
+void coll_ep_note_flags(struct fid_ep *ep, const struct fi_tx_attr *tx,
+			const struct fi_rx_attr *rx);
 extern struct fi_ops_cq coll_plain_cq_ops;
 extern struct fi_ops_cntr coll_plain_cntr_ops;
 extern struct fi_ops_mr coll_mr_ops;
@@ -303,6 +317,8 @@ static COLL_HOT bool coll_cq_reserve(struct coll_cq *cq)
 
 /* cntr.c */
 void coll_cntr_count_collective(struct coll_cntr *cntr, bool failed);
+/* Returns the lower counter, for triggered operations, and how far that is ahead of this one. */
+struct fid_cntr *coll_cntr_lend(struct fid_cntr *cntr, uint64_t *lead);
 
 /* eq.c */
 int coll_eq_attach(struct coll_eq *eq, struct coll_refs *list, void *item);
@@ -344,28 +360,12 @@ static COLL_HOT struct coll_group *coll_station_group(struct coll_station *stati
 		       : NULL;
 }
 
+/* tagged.c */
+int coll_refuse_tag(void);
+
 /* query.c, ext.c */
 int coll_query_collective(struct fid_domain *domain, enum fi_collective_op collective,
 			  struct fi_collective_attr *attr, uint64_t flags);
 int coll_ext_open(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context);
-
-/* trigger.c. Swaps the layer's counter in a triggered operation's context for the lower one. */
-struct coll_trigger {
-	struct fi_trigger_threshold *threshold;
-	struct fid_cntr *cntr;
-};
-void coll_trigger_lower(struct coll_trigger *saved, void *context);
-ssize_t coll_trigger_restore(const struct coll_trigger *saved, ssize_t ret);
-int coll_deferred_work(struct coll_domain *domain, int command, void *arg);
-
-/* Makes the lower provider's message-form call, which may be a triggered one. */
-#define COLL_MESSAGE_CALL(flags, msg, call)                                               \
-	({                                                                                \
-		struct coll_trigger saved_;                                               \
-		bool triggered_ = (flags) &FI_TRIGGER;                                    \
-		if (coll_unlikely(triggered_))                                            \
-			coll_trigger_lower(&saved_, (msg)->context);                      \
-		coll_unlikely(triggered_) ? coll_trigger_restore(&saved_, call) : (call); \
-	})
 
 #endif

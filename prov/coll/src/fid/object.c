@@ -14,10 +14,14 @@ void coll_object_init(struct coll_object *object, size_t fclass, struct fi_ops *
 		parent->users++;
 }
 
+bool coll_object_is_own(const struct fid *fid)
+{
+	return FI_CHECK_OP(fid->ops, struct fi_ops, tostr) && fid->ops->tostr == coll_object_tostr;
+}
+
 struct coll_object *coll_object_check(const struct fid *fid, size_t fclass)
 {
-	if (fid && FI_CHECK_OP(fid->ops, struct fi_ops, tostr) &&
-	    fid->ops->tostr == coll_object_tostr && (!fclass || fid->fclass == fclass))
+	if (fid && coll_object_is_own(fid) && (!fclass || fid->fclass == fclass))
 		return coll_object_of(fid);
 	COLL_WARN(FI_LOG_CORE, "an object is NULL, of the wrong class, or another provider's");
 	return NULL;

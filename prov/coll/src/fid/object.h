@@ -31,6 +31,7 @@ static inline struct fid *coll_object_fid(struct coll_object *object)
 
 void coll_object_init(struct coll_object *object, size_t fclass, struct fi_ops *ops, void *context,
 		      struct fid *lower, struct coll_object *parent);
+bool coll_object_is_own(const struct fid *fid);
 /* NULL, with a warning, unless the fid is the layer's and of this class (or any, for 0). */
 struct coll_object *coll_object_check(const struct fid *fid, size_t fclass);
 /* -FI_EBUSY while it has users. */

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* RMA passes through. */
-#include "fid/fid.h"
+#include "fid/trigger.h"
 
 static ssize_t rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t src_addr,
 			uint64_t addr, uint64_t key, void *context)
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->rma->read(lower, buf, len, desc, src_addr, addr, key, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->rma->read(lower, buf, len, desc, src_addr, addr, key, context));
 }
 
 static ssize_t rma_readv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -15,14 +17,16 @@ static ssize_t rma_readv(struct fid_ep *ep, const struct iovec *iov, void **desc
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->rma->readv(lower, iov, desc, count, src_addr, addr, key, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->rma->readv(lower, iov, desc, count, src_addr, addr, key, context));
 }
 
 static ssize_t rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return COLL_MESSAGE_CALL(flags, msg, lower->rma->readmsg(lower, msg, flags));
+	return COLL_TRIGGERABLE(flags, msg->context, lower->rma->readmsg(lower, msg, flags));
 }
 
 static ssize_t rma_write(struct fid_ep *ep, const void *buf, size_t len, void *desc,
@@ -30,7 +34,9 @@ static ssize_t rma_write(struct fid_ep *ep, const void *buf, size_t len, void *d
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->rma->write(lower, buf, len, desc, dest_addr, addr, key, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->rma->write(lower, buf, len, desc, dest_addr, addr, key, context));
 }
 
 static ssize_t rma_writev(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -38,14 +44,16 @@ static ssize_t rma_writev(struct fid_ep *ep, const struct iovec *iov, void **des
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->rma->writev(lower, iov, desc, count, dest_addr, addr, key, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->rma->writev(lower, iov, desc, count, dest_addr, addr, key, context));
 }
 
 static ssize_t rma_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return COLL_MESSAGE_CALL(flags, msg, lower->rma->writemsg(lower, msg, flags));
+	return COLL_TRIGGERABLE(flags, msg->context, lower->rma->writemsg(lower, msg, flags));
 }
 
 static ssize_t rma_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t dest_addr,
@@ -62,7 +70,9 @@ static ssize_t rma_writedata(struct fid_ep *ep, const void *buf, size_t len, voi
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	return lower->rma->writedata(lower, buf, len, desc, data, dest_addr, addr, key, context);
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->rma->writedata(lower, buf, len, desc, data, dest_addr, addr, key, context));
 }
 
 static ssize_t rma_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,

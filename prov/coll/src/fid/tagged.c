@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tagged messages pass through, but can neither set nor ignore the bit that marks joins'. */
-#include "fid/fid.h"
+#include "fid/trigger.h"
 
-static COLL_COLD ssize_t refuse_tag(void)
+COLL_COLD int coll_refuse_tag(void)
 {
 	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "tag bit 63 is reserved");
 }
@@ -13,9 +13,10 @@ static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return lower->tagged->recv(lower, buf, len, desc, src_addr, tag, ignore & ~COLL_JOIN_TAG,
-				   context);
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
+				lower->tagged->recv(lower, buf, len, desc, src_addr, tag,
+						    ignore & ~COLL_JOIN_TAG, context));
 }
 
 static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -24,9 +25,10 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return lower->tagged->recvv(lower, iov, desc, count, src_addr, tag, ignore & ~COLL_JOIN_TAG,
-				    context);
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
+				lower->tagged->recvv(lower, iov, desc, count, src_addr, tag,
+						     ignore & ~COLL_JOIN_TAG, context));
 }
 
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
@@ -35,9 +37,9 @@ static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 	struct fi_msg_tagged own = *msg;
 
 	if (coll_unlikely(msg->tag & COLL_JOIN_TAG))
-		return refuse_tag();
+		return coll_refuse_tag();
 	own.ignore &= ~COLL_JOIN_TAG;
-	return COLL_MESSAGE_CALL(flags, msg, lower->tagged->recvmsg(lower, &own, flags));
+	return COLL_TRIGGERABLE(flags, msg->context, lower->tagged->recvmsg(lower, &own, flags));
 }
 
 static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t len, void *desc,
@@ -46,8 +48,10 @@ static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t len, void 
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return lower->tagged->send(lower, buf, len, desc, dest_addr, tag, context);
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->tagged->send(lower, buf, len, desc, dest_addr, tag, context));
 }
 
 static ssize_t tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -56,8 +60,10 @@ static ssize_t tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **d
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return lower->tagged->sendv(lower, iov, desc, count, dest_addr, tag, context);
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->tagged->sendv(lower, iov, desc, count, dest_addr, tag, context));
 }
 
 static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
@@ -65,8 +71,8 @@ static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(msg->tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return COLL_MESSAGE_CALL(flags, msg, lower->tagged->sendmsg(lower, msg, flags));
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(flags, msg->context, lower->tagged->sendmsg(lower, msg, flags));
 }
 
 static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t dest_addr,
@@ -75,7 +81,7 @@ static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t len, fi_
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
+		return coll_refuse_tag();
 	return lower->tagged->inject(lower, buf, len, dest_addr, tag);
 }
 
@@ -85,8 +91,10 @@ static ssize_t tagged_senddata(struct fid_ep *ep, const void *buf, size_t len, v
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
-	return lower->tagged->senddata(lower, buf, len, desc, data, dest_addr, tag, context);
+		return coll_refuse_tag();
+	return COLL_TRIGGERABLE(
+		coll_op_flags(ep, COLL_TX), context,
+		lower->tagged->senddata(lower, buf, len, desc, data, dest_addr, tag, context));
 }
 
 static ssize_t tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
@@ -95,7 +103,7 @@ static ssize_t tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len,
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (coll_unlikely(tag & COLL_JOIN_TAG))
-		return refuse_tag();
+		return coll_refuse_tag();
 	return lower->tagged->injectdata(lower, buf, len, data, dest_addr, tag);
 }
 
