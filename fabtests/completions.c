@@ -1,15 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Where a collective's completion goes, and which reads drive it. */
-#include <sched.h>
-
 #include "fixture_traffic.h"
-
-static void await_count(struct fid_cntr *counter, uint64_t count)
-{
-	while (fi_cntr_read(counter) < count)
-		sched_yield();
-	CHECK_EQ(fi_cntr_read(counter), count);
-}
 
 TEST(completions, counters_count_collectives_and_messages_but_not_the_layers_traffic)
 {
@@ -33,8 +24,8 @@ TEST(completions, counters_count_collectives_and_messages_but_not_the_layers_tra
 	job_barrier(world);
 	ring_post_send(&ring, 1);
 	ring_finish(&ring, FI_TAGGED);
-	await_count(counters.sent, STANDARD_KINDS + 1);
-	await_count(counters.received, 1);
+	counter_await(counters.sent, STANDARD_KINDS + 1);
+	counter_await(counters.received, 1);
 	CHECK_OK(fi_cntr_set(counters.sent, 100));
 	CHECK_OK(fi_cntr_add(counters.sent, 20));
 	call_run(&group, plain_call(FI_COLL_BARRIER, 0, 0));
@@ -68,11 +59,11 @@ TEST(completions, selective_ones_come_only_when_asked_for_and_a_counter_drives_t
 		struct call silent = plain_call(kind, 2100, 0), asked = plain_call(kind, 2, 0);
 
 		call_start(&group, &silent);
-		await_count(counters.sent, ++count);
+		counter_await(counters.sent, ++count);
 		call_verify(&silent);
 		asked.flags = FI_COMPLETION;
 		call_run(&group, asked);
-		await_count(counters.sent, ++count);
+		counter_await(counters.sent, ++count);
 		CHECK(!silent.request.done);
 		call_release(&silent);
 	}

@@ -4,6 +4,8 @@
 
 #include "fixture_endpoint.h"
 
+static struct request *remote_request;
+
 struct fi_info *endpoint_hints(uint64_t caps)
 {
 	struct fi_info *hints = world_hints(job.provider);
@@ -79,6 +81,11 @@ void *request_arm(struct request *request)
 	return &request->context;
 }
 
+void request_expect_remote(struct request *request)
+{
+	remote_request = request_arm(request);
+}
+
 static struct request *pending_request(void *context)
 {
 	struct request *request = context;
@@ -90,7 +97,8 @@ static struct request *pending_request(void *context)
 
 void request_complete(const struct fi_cq_tagged_entry *entry)
 {
-	struct request *request = pending_request(entry->op_context);
+	struct request *request = pending_request(
+		entry->flags & FI_REMOTE_WRITE ? remote_request : entry->op_context);
 
 	request->entry = *entry;
 	request->done = true;
@@ -192,15 +200,18 @@ int request_wait(struct world *world, struct request *request)
 	return request->err;
 }
 
-void region_open(struct world *world, struct region *region, size_t size, uint64_t access)
+void region_open(struct world *world, struct region *region, size_t size)
 {
 	static atomic_uint next_key = 1;
 	int mr_mode = world->info->domain_attr->mr_mode;
 	struct iovec iov = { must_alloc(size), size };
-	struct fi_mr_attr attr = {
-		.mr_iov = &iov, .iov_count = 1, .access = access, .requested_key = next_key++
-	};
+	struct fi_mr_attr attr = { .mr_iov = &iov,
+				   .iov_count = 1,
+				   .access = FI_SEND | FI_RECV,
+				   .requested_key = next_key++ };
 
+	if (world->info->caps & (FI_RMA | FI_ATOMIC))
+		attr.access |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
 	region->bytes = iov.iov_base;
 	CHECK_OK(fi_mr_regattr(world->domain, &attr, 0, &region->mr));
 	if (mr_mode & FI_MR_ENDPOINT) {
@@ -210,6 +221,14 @@ void region_open(struct world *world, struct region *region, size_t size, uint64
 	region->desc = fi_mr_desc(region->mr);
 	region->remote.key = fi_mr_key(region->mr);
 	region->remote.addr = mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t) region->bytes : 0;
+}
+
+struct remote_region region_of(struct world *world, const struct region *region, int rank)
+{
+	struct remote_region all[MAX_RANKS];
+
+	job_allgather(world, &region->remote, sizeof(*all), all);
+	return all[rank];
 }
 
 void region_close(struct region *region)

@@ -39,6 +39,8 @@ struct request {
 
 /* Resets it, and returns the context to post. */
 void *request_arm(struct request *request);
+/* Arms it for the next completion of a peer's write, which has no context. */
+void request_expect_remote(struct request *request);
 /* Hands a completion to its request. A foreign or repeated one fails the test. */
 void request_complete(const struct fi_cq_tagged_entry *entry);
 /* Takes the result of fi_cq_read or fi_cq_sread, errors included. Returns how many ended. */
@@ -103,7 +105,7 @@ struct group *shared_group(void);
 struct world *shared_if_open(void);
 void shared_close(void);
 
-/* Zeroed memory, registered as the endpoint's mr_mode asks. */
+/* Zeroed memory, registered for all that the endpoint can do, as its mr_mode asks. */
 struct region {
 	uint8_t *bytes;
 	struct fid_mr *mr;
@@ -114,7 +116,9 @@ struct region {
 	} remote;
 };
 
-void region_open(struct world *world, struct region *region, size_t size, uint64_t access);
+void region_open(struct world *world, struct region *region, size_t size);
+/* Every rank calls it. */
+struct remote_region region_of(struct world *world, const struct region *region, int rank);
 void region_close(struct region *region);
 
 #endif

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opens the less usual endpoints, and passes the caller's own messages round a ring. */
+#include <sched.h>
+
 #include "fixture_traffic.h"
 
 struct world *endpoint_open_or_skip(struct fi_info *hints, const struct world_options *options)
@@ -19,7 +21,32 @@ struct world *bare_endpoint_open(uint64_t caps)
 	struct fi_info *hints = endpoint_hints(caps);
 
 	hints->fabric_attr->prov_name[strlen(job.lower)] = '\0';
-	return endpoint_open(hints, NULL);
+	return endpoint_open_or_skip(hints, NULL);
+}
+
+void with_and_without_collectives(uint64_t caps, const struct world_options *options,
+				  void (*body)(struct world *world))
+{
+	for (int collective = 0; collective < 2; collective++) {
+		struct fi_info *hints = endpoint_hints(caps | (collective ? FI_COLLECTIVE : 0));
+		struct call pending = plain_call(FI_COLL_ALLREDUCE, 3, 0);
+		struct world *world = endpoint_open_or_skip(hints, options);
+		struct group group = { 0 };
+
+		if (!world)
+			return;
+		if (collective)
+			group_join(world, &group);
+		if (collective && job.rank)
+			call_start(&group, &pending);
+		body(world);
+		if (collective && !job.rank)
+			call_start(&group, &pending);
+		if (collective)
+			call_finish(&pending);
+		group_close(&group);
+		endpoint_close(world);
+	}
 }
 
 struct fid_cq *cq_open(struct world *world, struct fi_cq_attr attr)
@@ -31,7 +58,19 @@ struct fid_cq *cq_open(struct world *world, struct fi_cq_attr attr)
 	return cq;
 }
 
-struct world *sibling_open(struct world *first, struct fid_cq *transmit, struct fid_cq *receive)
+void endpoint_enable(struct world *world, struct fid_ep *ep, struct fid_cq *transmit,
+		     struct fid_cq *receive)
+{
+	CHECK_OK(fi_ep_bind(ep, &world->av->fid, 0));
+	if (world->eq)
+		CHECK_OK(fi_ep_bind(ep, &world->eq->fid, 0));
+	CHECK_OK(fi_ep_bind(ep, &transmit->fid, FI_TRANSMIT));
+	CHECK_OK(fi_ep_bind(ep, &receive->fid, FI_RECV));
+	CHECK_OK(fi_enable(ep));
+}
+
+struct world *sibling_open_unaddressed(struct world *first, struct fid_cq *transmit,
+				       struct fid_cq *receive)
 {
 	struct world *world = must_alloc(sizeof(*world));
 	char name[WORLD_NAME_SIZE] = "";
@@ -42,14 +81,16 @@ struct world *sibling_open(struct world *first, struct fid_cq *transmit, struct 
 	world->names = must_alloc(job.size * sizeof(name));
 	world->addrs = must_alloc(job.size * sizeof(fi_addr_t));
 	CHECK_OK(fi_endpoint(world->domain, world->info, &world->ep, NULL));
-	CHECK_OK(fi_ep_bind(world->ep, &world->av->fid, 0));
-	if (world->eq)
-		CHECK_OK(fi_ep_bind(world->ep, &world->eq->fid, 0));
-	CHECK_OK(fi_ep_bind(world->ep, &transmit->fid, FI_TRANSMIT));
-	CHECK_OK(fi_ep_bind(world->ep, &receive->fid, FI_RECV));
-	CHECK_OK(fi_enable(world->ep));
+	endpoint_enable(world, world->ep, transmit, receive);
 	CHECK_OK(fi_getname(&world->ep->fid, name, &length));
 	job_allgather(NULL, name, sizeof(name), world->names);
+	return world;
+}
+
+struct world *sibling_open(struct world *first, struct fid_cq *transmit, struct fid_cq *receive)
+{
+	struct world *world = sibling_open_unaddressed(first, transmit, receive);
+
 	for (int i = 0; i < job.size; i++) {
 		int rank = (job.rank + i) % job.size;
 
@@ -70,13 +111,28 @@ void sibling_close(struct world *sibling)
 	free(sibling);
 }
 
+struct fid_cntr *counter_open(struct world *world, enum fi_wait_obj wait)
+{
+	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP, .wait_obj = wait };
+	struct fid_cntr *counter = NULL;
+
+	CHECK_OK(fi_cntr_open(world->domain, &attr, &counter, NULL));
+	return counter;
+}
+
+void counter_await(struct fid_cntr *counter, uint64_t count)
+{
+	while (fi_cntr_read(counter) < count)
+		sched_yield();
+	CHECK_EQ(fi_cntr_read(counter), count);
+}
+
 int counters_bind(struct world *world, void *context)
 {
 	struct counters *counters = context;
-	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP, .wait_obj = counters->wait };
 
-	CHECK_OK(fi_cntr_open(world->domain, &attr, &counters->sent, NULL));
-	CHECK_OK(fi_cntr_open(world->domain, &attr, &counters->received, NULL));
+	counters->sent = counter_open(world, counters->wait);
+	counters->received = counter_open(world, counters->wait);
 	CHECK_OK(fi_ep_bind(world->ep, &counters->sent->fid, FI_SEND));
 	return fi_ep_bind(world->ep, &counters->received->fid, FI_RECV);
 }
@@ -114,15 +170,11 @@ void check_pattern(const void *bytes, size_t size, int sender)
 
 void ring_open(struct ring *ring, struct world *world, size_t size)
 {
-	uint64_t access = FI_SEND | FI_RECV;
-
-	if (world->info->caps & (FI_RMA | FI_ATOMIC))
-		access |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
 	*ring = (struct ring){ .world = world,
 			       .size = MIN(size, world->info->ep_attr->max_msg_size),
 			       .next = world->addrs[next_rank()] };
-	region_open(world, &ring->out, ring->size, access);
-	region_open(world, &ring->in, ring->size, access);
+	region_open(world, &ring->out, ring->size);
+	region_open(world, &ring->in, ring->size);
 	reference_input(&pattern, job.rank, 0, ring->size, ring->out.bytes);
 }
 

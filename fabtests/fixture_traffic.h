@@ -11,16 +11,29 @@
 
 /* As endpoint_open, but skips the test and gives NULL if the lower provider lacks the hints. */
 struct world *endpoint_open_or_skip(struct fi_info *hints, const struct world_options *options);
-/* An endpoint of the lower provider alone, to learn what works there. */
+/* An endpoint of the lower provider alone, to learn what works there. It may skip, too. */
 struct world *bare_endpoint_open(uint64_t caps);
+/* Runs the body on an endpoint with these caps, and on one that also has a collective pending. */
+void with_and_without_collectives(uint64_t caps, const struct world_options *options,
+				  void (*body)(struct world *world));
 
 /*
  * A second endpoint on `first`'s domain, AV and EQ, if any. Each rank inserts the names from its
  * own on, so all hold one another at different addresses. The CQs stay the caller's.
  */
 struct world *sibling_open(struct world *first, struct fid_cq *transmit, struct fid_cq *receive);
+/* The same, but inserting the names is left to the caller. */
+struct world *sibling_open_unaddressed(struct world *first, struct fid_cq *transmit,
+				       struct fid_cq *receive);
 void sibling_close(struct world *sibling);
 struct fid_cq *cq_open(struct world *world, struct fi_cq_attr attr);
+/* Binds it to these CQs, and to the world's AV and EQ, if any, and enables it. */
+void endpoint_enable(struct world *world, struct fid_ep *ep, struct fid_cq *transmit,
+		     struct fid_cq *receive);
+
+struct fid_cntr *counter_open(struct world *world, enum fi_wait_obj wait);
+/* Reads it until it gets there, and checks that it has gone no further. */
+void counter_await(struct fid_cntr *counter, uint64_t count);
 
 /* A before_enable for world_options. Its context is a struct counters, whose fids it opens. */
 struct counters {

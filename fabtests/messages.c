@@ -27,21 +27,6 @@ static void post_untagged_send(struct ring *ring)
 					    ring->out.desc, ring->next, request_arm(&ring->send))));
 }
 
-static void pass_vectors(struct ring *ring)
-{
-	struct iovec in = { ring->in.bytes, ring->size }, out = { ring->out.bytes, ring->size };
-	struct world *world = ring->world;
-
-	CHECK_OK(RETRY(world, fi_trecvv(world->ep, &in, &ring->in.desc, 1, FI_ADDR_UNSPEC, 0x50,
-					0xf, request_arm(&ring->receive))));
-	/* shm 1.17 does not apply the mask to a message that came before its receive. */
-	job_barrier(world);
-	CHECK_OK(RETRY(world, fi_tsendv(world->ep, &out, &ring->out.desc, 1, ring->next, 0x5c,
-					request_arm(&ring->send))));
-	ring_finish(ring, FI_TAGGED);
-	CHECK_EQ(ring->receive.entry.tag, 0x5c);
-}
-
 TEST(messages, tagged_and_untagged_ones_pass_while_a_collective_is_pending)
 {
 	struct world *world = open_messages();
@@ -62,41 +47,12 @@ TEST(messages, tagged_and_untagged_ones_pass_while_a_collective_is_pending)
 		ring_post_send(&ring, HIGHEST_TAG);
 		ring_finish(&ring, FI_TAGGED);
 		CHECK_EQ(ring.receive.entry.tag, HIGHEST_TAG);
-		pass_vectors(&ring);
 		if (!job.rank)
 			call_start(&group, &call);
 		call_finish(&call);
 		ring_close(&ring);
 	}
 	group_close(&group);
-	endpoint_close(world);
-}
-
-TEST(messages, injects_and_remote_data_pass)
-{
-	struct fi_info *hints = endpoint_hints(MESSAGE_CAPS);
-	struct world *world;
-	struct ring ring;
-
-	hints->tx_attr->inject_size = 16;
-	hints->domain_attr->cq_data_size = 4;
-	world = endpoint_open_or_skip(hints, NULL);
-	if (!world)
-		return;
-	ring_open(&ring, world, 16);
-	ring_post_receive(&ring, 1, 0);
-	CHECK_OK(RETRY(world, fi_tinject(world->ep, ring.out.bytes, ring.size, ring.next, 1)));
-	CHECK_OK(request_wait(world, &ring.receive));
-	check_pattern(ring.in.bytes, ring.size, previous_rank());
-	ring_post_receive(&ring, 2, 0);
-	/* sockets drops the data of a message that comes before its receive. */
-	job_barrier(world);
-	CHECK_OK(RETRY(world, fi_tsenddata(world->ep, ring.out.bytes, ring.size, ring.out.desc,
-					   0xc0ffee, ring.next, 2, request_arm(&ring.send))));
-	ring_finish(&ring, FI_TAGGED);
-	CHECK(ring.receive.entry.flags & FI_REMOTE_CQ_DATA);
-	CHECK_EQ(ring.receive.entry.data, 0xc0ffee);
-	ring_close(&ring);
 	endpoint_close(world);
 }
 

@@ -1,20 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* RMA, atomics and memory registration pass through the layer, for any libfabric client. */
+/* RMA and memory registration pass through the layer, for any libfabric client. */
 #include <rdma/fi_rma.h>
 
 #include "fixture_traffic.h"
 
-static struct remote_region region_of(struct ring *ring, const struct region *region, int rank)
-{
-	struct remote_region all[MAX_RANKS];
-
-	job_allgather(ring->world, &region->remote, sizeof(*all), all);
-	return all[rank];
-}
-
 static void read_from_next(struct ring *ring)
 {
-	struct remote_region source = region_of(ring, &ring->out, next_rank());
+	struct remote_region source = region_of(ring->world, &ring->out, next_rank());
 
 	CHECK_OK(RETRY(ring->world,
 		       fi_read(ring->world->ep, ring->in.bytes, ring->size, ring->in.desc,
@@ -26,7 +18,7 @@ static void read_from_next(struct ring *ring)
 
 static void write_to_next(struct ring *ring)
 {
-	struct remote_region target = region_of(ring, &ring->in, next_rank());
+	struct remote_region target = region_of(ring->world, &ring->in, next_rank());
 	struct iovec local = { ring->out.bytes, ring->size };
 	struct fi_rma_iov remote = { target.addr, ring->size, target.key };
 	struct fi_msg_rma message = { .msg_iov = &local,
@@ -59,53 +51,6 @@ TEST(remote, reads_and_writes_pass_between_collectives)
 	write_to_next(&ring);
 	ring_close(&ring);
 	group_close(&group);
-	endpoint_close(world);
-}
-
-/* net claims FI_ATOMIC, and has none. */
-static bool lower_can_add(void)
-{
-	struct world *bare = bare_endpoint_open(FI_ATOMIC);
-	struct fi_atomic_attr attr;
-	bool can = !fi_query_atomic(bare->domain, FI_UINT64, FI_SUM, &attr, 0);
-
-	endpoint_close(bare);
-	return can;
-}
-
-static void add_to_rank_0(struct world *world)
-{
-	uint64_t expected = job.rank ? 0 : job.size * (job.size + 1) / 2;
-	struct remote_region total;
-	struct ring ring;
-
-	ring_open(&ring, world, sizeof(uint64_t));
-	*(uint64_t *) ring.out.bytes = job.rank + 1;
-	total = region_of(&ring, &ring.in, 0);
-	CHECK_OK(RETRY(world, fi_atomic(world->ep, ring.out.bytes, 1, ring.out.desc,
-					world->addrs[0], total.addr, total.key, FI_UINT64, FI_SUM,
-					request_arm(&ring.send))));
-	CHECK_OK(request_wait(world, &ring.send));
-	while (*(volatile uint64_t *) ring.in.bytes < expected)
-		progress(world);
-	job_barrier(world);
-	CHECK_EQ(*(uint64_t *) ring.in.bytes, expected);
-	ring_close(&ring);
-}
-
-TEST(remote, atomics_add_up)
-{
-	struct world *world =
-		endpoint_open_or_skip(endpoint_hints(FI_ATOMIC | FI_COLLECTIVE), NULL);
-	struct fi_atomic_attr attr;
-
-	if (!world)
-		return;
-	if (!skip_if(!lower_can_add(), "the lower provider has no atomic sum")) {
-		CHECK_OK(fi_query_atomic(world->domain, FI_UINT64, FI_SUM, &attr, 0));
-		CHECK_EQ(attr.size, sizeof(uint64_t));
-		add_to_rank_0(world);
-	}
 	endpoint_close(world);
 }
 

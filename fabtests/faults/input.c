@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Bad input to the control calls and the extensions gets an error, and loses nothing. */
-#include <rdma/fi_tagged.h>
-
+#include "fixture_traffic.h"
 #include "trouble.h"
 
 #define UNKNOWN_FLAG (1ULL << 62)
@@ -181,22 +180,18 @@ TEST(fault_input, a_setting_that_is_not_valid_is_named_and_refused)
 /* An endpoint of the lower provider alone can set the tag bit that joins use. */
 TEST(fault_input, noise_under_the_reserved_tag_bit_is_dropped, .ranks = 2)
 {
-	struct world *world = endpoint_open(NULL, NULL), *bare;
-	struct fi_info *hints = endpoint_hints(FI_TAGGED);
+	struct world *world = endpoint_open(NULL, NULL), *bare = bare_endpoint_open(FI_TAGGED);
 	struct request request;
 	struct region noise;
 	fi_addr_t target;
 
-	free(hints->fabric_attr->prov_name);
-	hints->fabric_attr->prov_name = strdup(job.lower);
-	bare = endpoint_open(hints, NULL);
 	regroup(world, EVERYONE);
 	CHECK_EQ(fi_av_insert(bare->av, world->names[!job.rank], 1, &target, 0, NULL), 1);
-	region_open(bare, &noise, 4 * KIB, FI_SEND);
+	region_open(bare, &noise, 4 * KIB);
 	for (size_t length = 0; length <= 4 * KIB; length += 1 + length / 8) {
 		for (size_t i = 0; i < length; i++)
 			noise.bytes[i] = mix(length, i);
-		while (fi_tsend(bare->ep, noise.bytes, length, noise.desc, target, 1ULL << 63,
+		while (fi_tsend(bare->ep, noise.bytes, length, noise.desc, target, RESERVED_TAG_BIT,
 				request_arm(&request)) == -FI_EAGAIN) {
 			progress(bare);
 			progress(world);
