@@ -40,6 +40,24 @@ static inline uint64_t coll_cycles(void)
 #endif
 }
 
+/* The same, after every earlier load has finished and before any later one starts. */
+static inline uint64_t coll_cycles_between_loads(void)
+{
+#if defined(__x86_64__)
+	uint32_t low, high;
+
+	__asm__ volatile("lfence\n\trdtsc\n\tlfence" : "=a"(low), "=d"(high) : : "memory");
+	return (uint64_t) high << 32 | low;
+#elif defined(__aarch64__)
+	uint64_t value;
+
+	__asm__ volatile("dsb ld\n\tisb\n\tmrs %0, cntvct_el0\n\tisb" : "=r"(value) : : "memory");
+	return value;
+#else
+	return coll_now_ns();
+#endif
+}
+
 /* Both clocks at one moment, from which their ratio is worked out later. */
 struct coll_epoch {
 	uint64_t ns, cycles;

@@ -129,6 +129,8 @@ struct coll_recipe {
 	size_t window, block, last_block;
 	uint64_t windows;
 	bool vector, varies, pairwise, synchronises;
+	/* The start of the result would have left the cache by the time that the end is written. */
+	bool outgrows_cache;
 	/* Whether pieces of a message hold whole elements, and if so the log of their size. */
 	bool streams;
 	uint8_t element_shift;
@@ -211,6 +213,7 @@ struct coll_engine {
 	struct coll_trace *trace;
 	const struct coll_rules *rules;
 	uint32_t stall_ms;
+	size_t cache_size; /* 0 if it is not known */
 	struct coll_epoch epoch;
 	struct coll_plan_cache *plans;
 	struct coll_user_op *user_ops;

@@ -75,7 +75,8 @@ void coll_task_send(struct coll_task *task, char *buf, size_t len, bool cleared)
 	xfer->content = run->content + item->first_twin;
 	/* A caller's input may be in any cache; what the plan has just made is in this one. */
 	xfer->trade = recipe->trade + (item->src.buffer == COLL_INPUT);
-	xfer->verbatim = item->src.buffer == COLL_INPUT && !recipe->reduction.combine;
+	xfer->verbatim = item->src.buffer == COLL_INPUT && !recipe->reduction.combine &&
+			 !recipe->outgrows_cache;
 	xfer->idle_sender = run->op->plan->only_sends;
 	take_send_status(task, xfer->peer->link->ops->send(xfer));
 }

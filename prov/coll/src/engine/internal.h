@@ -3,6 +3,7 @@
 #ifndef COLL_ENGINE_INTERNAL_H
 #define COLL_ENGINE_INTERNAL_H
 
+#include "base/cache.h"
 #include "engine/engine.h"
 
 /* A message that could not be used when it came. */
@@ -139,6 +140,19 @@ static COLL_HOT void coll_task_finish(struct coll_run *run, struct coll_task *ta
 	}
 	if (coll_unlikely(run->team->engine->trace))
 		coll_trace_task(task);
+}
+
+/* A result that nothing here reads again, and that the cache cannot keep, goes past it. */
+static COLL_HOT void coll_task_copy(const struct coll_task *task, char *dst, const char *src,
+				    size_t len)
+{
+	if (coll_unlikely(task->run->op->recipe->outgrows_cache) && !task->item->successor_count &&
+	    !task->staged_for) {
+		coll_stream(dst, src, len);
+		coll_stream_fence();
+	} else {
+		coll_copy(dst, src, len);
+	}
 }
 
 /* run.c */

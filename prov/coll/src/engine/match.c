@@ -40,7 +40,7 @@ static COLL_HOT void absorb(struct coll_task *task, size_t offset, const char *d
 		combine(task, dst, task->operand + offset, data,
 			len >> run->op->recipe->element_shift);
 	else if (dst != data)
-		coll_copy(dst, data, len);
+		coll_task_copy(task, dst, data, len);
 	run->team->moves++;
 	task->missing -= len;
 	if (task->missing)

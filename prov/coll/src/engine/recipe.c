@@ -2,42 +2,17 @@
 /* Works out, and caches, what a call's arguments mean: sizes, kernel, algorithm and windows. */
 #include <stdlib.h>
 
+#include "algo/kinds.h"
 #include "base/hash.h"
 #include "engine/internal.h"
 
 #define FIRST_USER_OP 1024
 #define MAX_USER_OPS (UINT16_MAX + 1 - FIRST_USER_OP)
 
-/* How much of a buffer a member has. */
-enum extent {
-	NONE,
-	ONE,
-	ALL,
-	ROOT_ONE,
-	ROOT_ALL
-};
-
-static const struct traits {
-	enum extent input, result;
-	bool vector, reduces, synchronises, varies, pairwise;
-} traits[COLL_KIND_COUNT] = {
-	[FI_COLL_BARRIER] = { NONE, NONE, .synchronises = true },
-	[FI_COLL_BROADCAST] = { NONE, ONE, .vector = true },
-	[FI_COLL_ALLTOALL] = { ALL, ALL, .synchronises = true },
-	[FI_COLL_ALLREDUCE] = { ONE, ONE, .vector = true, .reduces = true, .synchronises = true },
-	[FI_COLL_ALLGATHER] = { ONE, ALL, .synchronises = true },
-	[FI_COLL_REDUCE_SCATTER] = { ALL, ONE, .reduces = true, .synchronises = true },
-	[FI_COLL_REDUCE] = { ONE, ROOT_ONE, .vector = true, .reduces = true },
-	[FI_COLL_SCATTER] = { .input = ROOT_ALL, .result = ONE },
-	[FI_COLL_GATHER] = { .input = ONE, .result = ROOT_ALL },
-	[FI_COLL_ALLGATHERV] = { .varies = true, .synchronises = true },
-	[FI_COLL_GATHERV] = { .varies = true, .pairwise = true },
-	[FI_COLL_SCATTERV] = { .varies = true, .pairwise = true },
-	[FI_COLL_ALLTOALLV] = { .varies = true, .pairwise = true, .synchronises = true },
-	[FI_COLL_REDUCE_SCATTERV] = { .varies = true, .reduces = true, .synchronises = true },
-	[FI_COLL_SCAN] = { ONE, ONE, .vector = true, .reduces = true },
-	[FI_COLL_EXSCAN] = { ONE, ONE, .vector = true, .reduces = true },
-};
+static bool is_scan(enum fi_coll_kind kind)
+{
+	return kind == FI_COLL_SCAN || kind == FI_COLL_EXSCAN;
+}
 
 static const struct coll_user_op *find_user_op(const struct coll_engine *engine, uint32_t op)
 {
@@ -52,9 +27,8 @@ static int find_reduction(const struct coll_engine *engine, struct coll_what wha
 			  struct coll_reduction *reduction)
 {
 	const struct coll_user_op *user = find_user_op(engine, what.op);
-	bool scan = what.kind == FI_COLL_SCAN || what.kind == FI_COLL_EXSCAN;
 
-	if (!traits[what.kind].reduces) {
+	if (!coll_kind_is(what.kind, COLL_KIND_REDUCES)) {
 		*reduction = (struct coll_reduction){
 			.element_size = what.kind == FI_COLL_BARRIER
 						? 1
@@ -68,7 +42,7 @@ static int find_reduction(const struct coll_engine *engine, struct coll_what wha
 					 user->commutative);
 		return 0;
 	}
-	if (scan && what.op == FI_COLL_AVG)
+	if (is_scan(what.kind) && what.op == FI_COLL_AVG)
 		return -FI_EOPNOTSUPP;
 	return coll_reduction_init(reduction, what.datatype, what.op, members);
 }
@@ -83,27 +57,44 @@ int coll_element_size(const struct coll_engine *engine, struct coll_what what, s
 	return ret;
 }
 
-static size_t blocks_of(enum extent extent, const struct coll_shape *shape, uint32_t root)
+static size_t input_blocks(enum fi_coll_kind kind, const struct coll_shape *shape, bool is_root)
 {
-	if (extent == NONE || (extent >= ROOT_ONE && shape->rank != root))
+	if (kind == FI_COLL_BROADCAST)
 		return 0;
-	return extent == ALL || extent == ROOT_ALL ? shape->size : 1;
+	if (!coll_kind_is(kind, COLL_KIND_WIDE_INPUT))
+		return 1;
+	return is_root || !coll_kind_is(kind, COLL_KIND_ROOTED) ? shape->size : 0;
 }
 
+static size_t result_blocks(enum fi_coll_kind kind, const struct coll_shape *shape, bool is_root)
+{
+	if ((kind == FI_COLL_REDUCE || kind == FI_COLL_GATHER) && !is_root)
+		return 0;
+	if (kind == FI_COLL_EXSCAN && !shape->rank)
+		return 0;
+	return coll_kind_is(kind, COLL_KIND_WIDE_RESULT) ? shape->size : 1;
+}
+
+/* Where blocks vary, each call's spans say how they lie. */
 static void lay_out_buffers(struct coll_recipe *recipe, const struct coll_shape *shape)
 {
-	const struct traits *kind = &traits[recipe->what.kind];
-	size_t own_block = shape->rank * recipe->bytes;
+	enum fi_coll_kind kind = recipe->what.kind;
+	size_t block = recipe->varies || kind == FI_COLL_BARRIER ? 0 : recipe->bytes;
+	size_t own_block = shape->rank * block;
+	bool is_root = shape->rank == recipe->what.root;
 
-	recipe->input_bytes = blocks_of(kind->input, shape, recipe->what.root) * recipe->bytes;
-	recipe->result_bytes = blocks_of(kind->result, shape, recipe->what.root) * recipe->bytes;
-	/* Rank 0 of an exclusive scan has no result. */
-	if (recipe->what.kind == FI_COLL_EXSCAN && !shape->rank)
-		recipe->result_bytes = 0;
-	recipe->may_be_in_place = recipe->what.kind != FI_COLL_ALLTOALL;
+	recipe->input_bytes = input_blocks(kind, shape, is_root) * block;
+	recipe->result_bytes = result_blocks(kind, shape, is_root) * block;
+	recipe->may_be_in_place = kind != FI_COLL_ALLTOALL;
 	if (recipe->input_bytes != recipe->result_bytes)
 		recipe->in_place_delta =
 			recipe->input_bytes < recipe->result_bytes ? own_block : -own_block;
+}
+
+/* Other members and the links need some of the cache too. */
+static bool outgrows_cache(const struct coll_recipe *recipe, size_t cache_size)
+{
+	return cache_size && recipe->input_bytes + recipe->result_bytes >= cache_size / 4 * 3;
 }
 
 static uint64_t sign(const struct coll_recipe *recipe)
@@ -132,23 +123,23 @@ static uint16_t trade_of(const struct coll_recipe *recipe)
 
 static void choose(struct coll_team *team, struct coll_recipe *recipe)
 {
-	const struct traits *kind = &traits[recipe->what.kind];
+	enum fi_coll_kind kind = recipe->what.kind;
 	size_t element_size = recipe->reduction.element_size;
 
-	recipe->call = (struct coll_call){ .kind = recipe->what.kind,
+	recipe->call = (struct coll_call){ .kind = kind,
 					   .root = recipe->what.root,
 					   .count = recipe->count,
 					   .element_size = element_size,
 					   .commutative = recipe->reduction.commutative };
-	coll_algo_choose(&team->shape, team->engine->rules, team->forced[recipe->what.kind],
-			 &recipe->call, &recipe->choice);
+	coll_algo_choose(&team->shape, team->engine->rules, team->forced[kind], &recipe->call,
+			 &recipe->choice);
 	recipe->bytes = recipe->count * element_size;
 	recipe->window = MAX(recipe->choice.window * element_size, 1);
 	recipe->windows = MAX(howmany(recipe->bytes, recipe->window), 1);
-	recipe->vector = kind->vector;
-	recipe->varies = kind->varies;
-	recipe->pairwise = kind->pairwise;
-	recipe->synchronises = kind->synchronises;
+	recipe->vector = coll_kind_is(kind, COLL_KIND_VECTOR);
+	recipe->varies = coll_kind_is(kind, COLL_KIND_RAGGED);
+	recipe->pairwise = recipe->varies && coll_kind_is(kind, COLL_KIND_UNSIZED);
+	recipe->synchronises = !coll_kind_is(kind, COLL_KIND_ROOTED) && !is_scan(kind);
 	recipe->streams = powerof2(element_size) && element_size < COLL_PIECE_ALIGN;
 	recipe->element_shift = __builtin_ctzll(element_size);
 	recipe->trade = trade_of(recipe);
@@ -159,7 +150,8 @@ int coll_recipe_make(struct coll_team *team, struct coll_what what, size_t count
 		     struct coll_recipe **made)
 {
 	struct coll_recipe **slot = coll_recipe_slot(team, what, count), *recipe;
-	size_t blocks = traits[what.kind].vector || traits[what.kind].varies ? 1 : team->shape.size;
+	size_t blocks =
+		coll_kind_is(what.kind, COLL_KIND_VECTOR | COLL_KIND_RAGGED) ? 1 : team->shape.size;
 	struct coll_reduction reduction;
 
 	if (find_reduction(team->engine, what, team->shape.size, &reduction))
@@ -180,6 +172,7 @@ int coll_recipe_make(struct coll_team *team, struct coll_what what, size_t count
 					.reduction = reduction };
 	choose(team, recipe);
 	lay_out_buffers(recipe, &team->shape);
+	recipe->outgrows_cache = outgrows_cache(recipe, team->engine->cache_size);
 	if (*slot)
 		coll_recipe_release(team->engine, *slot);
 	*made = *slot = recipe;

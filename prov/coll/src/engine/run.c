@@ -84,7 +84,7 @@ static COLL_HOT void run_locally(struct coll_run *run, struct coll_task *task, c
 		kernel(dst, src, item->kind == COLL_REDUCE ? locate(run, &item->right, &len) : src,
 		       len / reduction->element_size, reduction);
 	else if (dst != src)
-		coll_copy(dst, src, len);
+		coll_task_copy(task, dst, src, len);
 	coll_task_finish(run, task);
 }
 

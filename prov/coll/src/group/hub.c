@@ -2,6 +2,7 @@
 /* The hub's life. */
 #include <rdma/fi_cm.h>
 
+#include "base/cache.h"
 #include "engine/trace.h"
 #include "group/join.h"
 #include "group/place.h"
@@ -47,6 +48,7 @@ int coll_hub_init(struct coll_hub *hub, const struct fi_info *info)
 	hub->engine.probe_joiners = coll_join_probe_pending;
 	hub->engine.rules = hub->rules;
 	hub->engine.stall_ms = hub->settings.stall_ms;
+	hub->engine.cache_size = coll_cache_size();
 	coll_place_identify(&hub->card, hub->settings.node);
 	COLL_INFO(FI_LOG_EP_CTRL, "reduction kernels: %s", coll_reduce_isa());
 	return 0;

@@ -33,7 +33,7 @@ struct coll_loan {
 	struct coll_peer *lender;
 	uint64_t address, ticket;
 	uint16_t id;
-	bool timed;
+	uint8_t timed;
 };
 
 /* A message, or a piece of one. Its pointers hold only during the callback. */
@@ -63,7 +63,7 @@ struct coll_xfer {
 	/* Send: sends of one trade cost alike. An idle sender has nothing else to do. */
 	uint16_t trade;
 	bool idle_sender;
-	/* Send: it is the caller's input, and is not reduced. */
+	/* Send: it is the caller's input, and the receiver only copies it, with plain stores. */
 	bool verbatim;
 	/* Receive: buf holds an operand, so the data must land elsewhere. */
 	bool occupied;
@@ -76,8 +76,8 @@ struct coll_xfer {
 	uint32_t in_flight;
 	/* The mover in use goes up to `until`; then the next takes over. */
 	size_t until;
-	uint8_t mover, next_mover, stalls;
-	bool timed, next_timed;
+	uint8_t mover, next_mover, timed, next_timed, stalls;
+	bool far;
 	void *held;
 };
 

@@ -79,6 +79,13 @@ Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_o
 	}
 }
 
+Test(collectives, every_algorithm_is_right_when_results_go_past_the_cache)
+{
+	struct sim_config config = { .seed = 9, .size = 7, .per_node = 3, .cache_size = 64 };
+
+	cr_assert_eq(run_every_algorithm(config, 331, 1501, SIM_SUM), 0);
+}
+
 Test(collectives, an_operation_that_does_not_commute_is_applied_in_rank_order)
 {
 	for (uint32_t i = 0; i < 6; i++) {

@@ -103,9 +103,16 @@ Test(meter, soon_returns_to_a_way_that_was_dear_only_for_a_moment)
 	cr_assert_eq(meter.best, 0);
 }
 
-Test(meter, keeps_to_the_first_way_when_the_second_is_barely_cheaper)
+Test(meter, returns_to_the_first_way_when_the_second_is_only_barely_cheaper)
+{
+	struct coll_meter meter = settled_on(1);
+
+	cr_assert_geq(share_of(0, &meter, (struct costs){ .of = { 520, 500 } }, LONG_RUN), 900);
+}
+
+Test(meter, keeps_to_the_first_way_when_the_second_is_a_little_cheaper)
 {
 	struct coll_meter meter = { 0 };
 
-	cr_assert_geq(share_of(0, &meter, (struct costs){ .of = { 1000, 960 } }, LONG_RUN), 950);
+	cr_assert_geq(share_of(0, &meter, (struct costs){ .of = { 1000, 800 } }, LONG_RUN), 950);
 }

@@ -68,6 +68,7 @@ static void open_member(struct sim_member *member, uint32_t index)
 		    "no hub");
 	hub->card.host = hub->card.node = member->node;
 	hub->settings.timeout_ms = config->timeout_ms;
+	hub->engine.cache_size = config->cache_size;
 	for (uint32_t name = 0; name < config->size; name++)
 		sim_require(!coll_directory_add(hub->directory, sim_addr(member, name), &name),
 			    "no directory");

@@ -26,6 +26,8 @@ struct sim_config {
 	size_t window;
 	uint32_t depth, credit;
 	uint32_t timeout_ms;
+	/* 0 for one of unknown size. */
+	size_t cache_size;
 	/* Members with nothing pending make progress too. Otherwise no peer can count on that. */
 	bool idle_members_poll;
 };

@@ -71,6 +71,18 @@ static size_t redeem_private(struct coll_shm *link, const struct coll_msg *msg,
 	return taken;
 }
 
+static uint64_t time_fetch(const volatile char *chunk)
+{
+	uint64_t start;
+
+	/* The page's mapping is not to be timed. */
+	(void) chunk[2 * COLL_PROBE_SIZE - 1];
+	start = coll_cycles_between_loads();
+	for (size_t at = 0; at < COLL_PROBE_SIZE; at += COLL_CACHE_LINE)
+		(void) chunk[at];
+	return coll_cycles_between_loads() - start;
+}
+
 void coll_shm_redeem(const struct coll_msg *msg, struct coll_xfer *xfer)
 {
 	const struct coll_loan *loan = msg->loan;
@@ -79,13 +91,18 @@ void coll_shm_redeem(const struct coll_msg *msg, struct coll_xfer *xfer)
 	uint64_t start = loan->timed ? coll_cycles() : 0, cycles = 0;
 	size_t taken = msg->len;
 
-	if (loan->id < COLL_CHUNKS)
-		link->base.user->received(xfer, msg->offset,
-					  peer->common + coll_chunk_offset(loan->id), msg->len);
-	else
+	if (loan->id < COLL_CHUNKS) {
+		const char *chunk = peer->common + coll_chunk_offset(loan->id);
+
+		if (loan->timed == COLL_TIME_FETCH)
+			cycles = time_fetch(chunk);
+		link->base.user->received(xfer, msg->offset, chunk, msg->len);
+	} else {
 		taken = redeem_private(link, msg, xfer);
-	if (loan->timed)
-		cycles = (coll_cycles() - start) / COLL_RETURN_CYCLE_UNIT + 1;
+	}
+	if (loan->timed == COLL_TIME_READ)
+		cycles = coll_cycles() - start;
 	give_back(loan, taken < msg->len ? COLL_RETURN_REFUSED | taken / COLL_CHUNK_SIZE
-					 : MIN(cycles, COLL_RETURN_VALUE_MAX));
+					 : MIN(howmany(cycles, COLL_RETURN_CYCLE_UNIT),
+					       COLL_RETURN_VALUE_MAX));
 }

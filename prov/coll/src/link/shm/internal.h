@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "link/shm/distance.h"
 #include "link/shm/layout.h"
 #include "link/shm/meter.h"
 #include "link/shm/shm.h"
@@ -17,18 +18,16 @@
 #define COLL_RECORD_MAX (2 * COLL_KIB)
 
 struct coll_meters {
-	/* Plain stores against streaming ones: for a busy or an idle sender, and long or short
-	 * data. */
-	struct coll_meter stores[2][2];
-	/* The better of those against process_vm_readv. */
-	struct coll_meter trades[COLL_TRADES];
+	struct coll_distance distance;
+	/* Chunks against process_vm_readv, for a near peer and for a far one. */
+	struct coll_meter trades[2][COLL_TRADES];
 };
 
 /* A timed loan that has not come back, unless len is 0. */
 struct coll_timing {
-	struct coll_meter *stores, *trade;
+	struct coll_meter *trade;
 	uint16_t loan;
-	uint8_t mover;
+	uint8_t mover, timed;
 	bool idle_sender, on_trial, cma_way;
 	uint32_t len, fanout, write_cycles;
 };
@@ -149,10 +148,10 @@ void coll_shm_fail_sends(struct coll_shm *link, struct coll_shm_peer *peer);
 
 /* mover.c */
 void coll_shm_pick_mover(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer);
-/* Returns false if too many are being timed. */
-bool coll_shm_start_timing(struct coll_shm *link, struct coll_shm_peer *peer,
-			   struct coll_xfer *xfer, uint16_t loan, size_t len,
-			   uint64_t write_cycles);
+/* Returns what the borrower is to time: what the xfer asks, unless too many are being timed. */
+enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_peer *peer,
+				      struct coll_xfer *xfer, uint16_t loan, size_t len,
+				      uint64_t write_cycles);
 /* read_cycles is 0 if the loan was not read. */
 void coll_shm_end_timing(struct coll_shm *link, struct coll_shm_peer *peer, uint16_t loan,
 			 uint64_t read_cycles);

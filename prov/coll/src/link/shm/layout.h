@@ -13,6 +13,8 @@
 
 #define COLL_CHUNK_SIZE (32 * COLL_KIB)
 #define COLL_CHUNKS 192
+/* The start of a chunk whose fetch is timed. No message this short is lent. */
+#define COLL_PROBE_SIZE (2 * COLL_KIB)
 /* Loans past the chunks are of the owner's private memory, for process_vm_readv. */
 #define COLL_LOANS 256
 #define COLL_RING_LINES 236
@@ -36,6 +38,15 @@ enum coll_record_type {
 	COLL_RECORD_LOAN,
 	/* The next record is at the start of the ring. */
 	COLL_RECORD_WRAP,
+};
+
+/* What a borrower times, and returns with the loan. */
+enum coll_timed {
+	COLL_UNTIMED,
+	/* All its work on the loan. */
+	COLL_TIME_READ,
+	/* Only bringing the start of the chunk into its cache. */
+	COLL_TIME_FETCH,
 };
 
 #define COLL_STAMP_VALID (1U << 31)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The sender's side of loans: filling chunks, lending them or private memory, and the returns. */
+#include "base/cache.h"
 #include "base/clock.h"
 #include "link/shm/ring.h"
-#include "link/shm/stream.h"
 
 /* A copied message of a few chunks goes in smaller pieces, so that the reader starts sooner. */
 #define MIN_PIECE (4 * COLL_KIB)
@@ -87,7 +87,7 @@ void coll_shm_write_off(struct coll_shm *link, struct coll_shm_peer *peer)
 
 /* The caller has seen that the ring has room. */
 static struct coll_record *describe(struct coll_shm_peer *peer, const struct coll_xfer *xfer,
-				    uint16_t loan, size_t len, bool timed)
+				    uint16_t loan, size_t len, enum coll_timed timed)
 {
 	struct coll_record *record = &peer->out->ring[peer->write_at];
 
@@ -108,7 +108,7 @@ bool coll_shm_lend_private(struct coll_shm *link, struct coll_shm_peer *peer,
 
 	if (peer->refuses_cma || !~peer->private_lent) {
 		xfer->mover = COLL_MOVER_COPY;
-		xfer->timed = false;
+		xfer->timed = COLL_UNTIMED;
 		return false;
 	}
 	slot = __builtin_ctzll(~peer->private_lent);
@@ -119,9 +119,8 @@ bool coll_shm_lend_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	xfer->held = &peer->private_loans[slot];
 	/* Relaxed: publishing the record orders it. */
 	atomic_store_explicit(&peer->tickets[slot], ++link->last_ticket, memory_order_relaxed);
-	record = describe(
-		peer, xfer, COLL_CHUNKS + slot, len,
-		xfer->timed && coll_shm_start_timing(link, peer, xfer, COLL_CHUNKS + slot, len, 0));
+	record = describe(peer, xfer, COLL_CHUNKS + slot, len,
+			  coll_shm_start_timing(link, peer, xfer, COLL_CHUNKS + slot, len, 0));
 	record->part.address = (uintptr_t) xfer->buf + xfer->moved;
 	record->part.ticket = link->last_ticket;
 	coll_ring_publish(peer, COLL_RECORD_LOAN, 0, 1);
@@ -171,7 +170,7 @@ static uint16_t *twin_of(struct coll_shm *link, uint64_t content, size_t offset)
 	uint64_t start = content * 0x9e3779b97f4a7c15ULL >> 40;
 
 	return &link->twins[(start + offset / COLL_CHUNK_SIZE +
-			     offset % COLL_CHUNK_SIZE / MIN_PIECE * 64) %
+			     offset % COLL_CHUNK_SIZE / COLL_PROBE_SIZE * 32) %
 			    COLL_TWINS];
 }
 
@@ -213,7 +212,7 @@ struct batch {
 static bool add_chunk(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer,
 		      struct batch *batch)
 {
-	size_t offset = xfer->moved + batch->len, len = MIN(xfer->len - offset, piece_size(xfer));
+	size_t offset = xfer->moved + batch->len, len = MIN(xfer->until - offset, piece_size(xfer));
 	uint16_t *twin = xfer->fanout > 1 ? twin_of(link, xfer->content, offset) : NULL, index;
 	bool atypical = true;
 
@@ -255,9 +254,8 @@ static size_t batch_limit(struct coll_shm_peer *peer, const struct coll_xfer *xf
 
 bool coll_shm_lend_chunks(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer)
 {
-	/* Past its middle a message meets what most do: a reader at work, and chunks used before.
-	 */
-	bool timed = xfer->timed &&
+	/* Past its middle a message meets what most do: a reader at work, and used chunks. */
+	bool timed = xfer->timed == COLL_TIME_READ &&
 		     (xfer->until < xfer->len || 2 * (xfer->moved + piece_size(xfer)) > xfer->len);
 	size_t limit = batch_limit(peer, xfer);
 	struct batch batch = { .typical = true };
@@ -279,9 +277,10 @@ bool coll_shm_lend_chunks(struct coll_shm *link, struct coll_shm_peer *peer, str
 		size_t len = link->chunks[batch.chunks[i]].len;
 
 		describe(peer, xfer, batch.chunks[i], len,
-			 timed && batch.typical && xfer->timed &&
-				 coll_shm_start_timing(link, peer, xfer, batch.chunks[i], len,
-						       cycles * len / batch.len));
+			 (timed && batch.typical) || xfer->timed == COLL_TIME_FETCH
+				 ? coll_shm_start_timing(link, peer, xfer, batch.chunks[i], len,
+							 cycles * len / batch.len)
+				 : COLL_UNTIMED);
 		coll_ring_publish(peer, COLL_RECORD_LOAN, 0, 1);
 		xfer->moved += len;
 	}

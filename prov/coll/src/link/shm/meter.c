@@ -2,30 +2,21 @@
 /* A meter's trials, and its watch for a rise in cost between them. */
 #include "link/shm/meter.h"
 
-/* Traffic between trials, in trials: this many for each multiple of the best's cost that one lost.
- */
+/* Traffic between trials, in trials: this many for each multiple of the best's cost lost. */
 #define PATIENCE 200
 #define MIN_PATIENCE 96
 #define MAX_PATIENCE 400
 /* A way that has just lost its place may only have met cold caches, and is soon tried again. */
 #define REMATCH 4
 /* A timing stalls both members for as long as a few KiB take. */
-#define TIMED_EVERY (512 * COLL_KIB)
-
-/* The least, since interrupts and cold caches only ever add. */
-static uint64_t cost_of(const struct coll_gauge *gauge)
-{
-	const uint32_t *samples = gauge->samples;
-
-	return MIN(MIN(samples[0], samples[1]), samples[2]);
-}
+#define TIMED_EVERY (2 * COLL_MIB)
 
 struct coll_pick coll_meter_pick(struct coll_meter *meter, size_t len, size_t most_on_trial)
 {
 	struct coll_pick pick = { .time_best = true };
 
 	meter->traffic += len;
-	if (meter->gauges[meter->best].count < COLL_METER_SAMPLES)
+	if (!coll_gauge_is_full(&meter->gauges[meter->best]))
 		return pick;
 	if (meter->traffic >= meter->trial_due)
 		pick.trial_len = meter->trial_len = MIN(len, most_on_trial);
@@ -39,22 +30,25 @@ struct coll_pick coll_meter_pick(struct coll_meter *meter, size_t len, size_t mo
 static void end_trial(struct coll_meter *meter, uint64_t loser_cost, bool upset)
 {
 	struct coll_gauge *loser = &meter->gauges[!meter->best];
-	uint64_t best = cost_of(&meter->gauges[meter->best]) + 1;
+	uint64_t best = coll_gauge_cost(&meter->gauges[meter->best]) + 1;
 	uint64_t patience = MIN_PATIENCE + PATIENCE * (loser_cost - MIN(loser_cost, best)) / best;
 
 	patience = upset ? REMATCH : MIN(patience, MAX_PATIENCE);
 	meter->trial_due = meter->traffic +
-			   patience * meter->trial_len * MIN(loser->count, COLL_METER_SAMPLES);
+			   patience * meter->trial_len * MIN(loser->count, COLL_GAUGE_SAMPLES);
 	meter->rival_cost = loser_cost;
 	loser->count = 0;
 }
 
-/* Way 1 must win by a margin, so that noise does not toss the choice about. */
+/*
+ * Way 1 must be far cheaper to come into use, and clearly so to stay. In an exchange, two members
+ * that choose differently do worse than with either way, so noise must not decide.
+ */
 static void judge(struct coll_meter *meter)
 {
-	uint64_t holder = cost_of(&meter->gauges[meter->best]);
-	uint64_t rival = cost_of(&meter->gauges[!meter->best]);
-	bool wins = meter->best ? rival < holder : 8 * rival < 7 * holder;
+	uint64_t holder = coll_gauge_cost(&meter->gauges[meter->best]);
+	uint64_t rival = coll_gauge_cost(&meter->gauges[!meter->best]);
+	bool wins = meter->best ? 7 * rival < 8 * holder : 4 * rival < 3 * holder;
 
 	meter->best ^= wins;
 	end_trial(meter, wins ? holder : rival, wins);
@@ -67,13 +61,13 @@ void coll_meter_record(struct coll_meter *meter, bool way, uint32_t cost)
 	/* A late sample from a trial that is over. */
 	if (way != meter->best && meter->traffic < meter->trial_due)
 		return;
-	gauge->samples[gauge->count++ % COLL_METER_SAMPLES] = cost;
+	coll_gauge_add(gauge, cost);
 	if (way == meter->best && 3ULL * cost > 4ULL * meter->rival_cost)
 		meter->timing_due = 0;
-	if (gauge->count < COLL_METER_SAMPLES)
+	if (!coll_gauge_is_full(gauge))
 		return;
 	if (way != meter->best)
 		judge(meter);
-	else if (3 * cost_of(gauge) > 4ULL * meter->rival_cost)
+	else if (3 * coll_gauge_cost(gauge) > 4ULL * meter->rival_cost)
 		meter->trial_due = 0;
 }

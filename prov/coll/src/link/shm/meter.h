@@ -7,14 +7,7 @@
 #ifndef COLL_METER_H
 #define COLL_METER_H
 
-#include "base/base.h"
-
-#define COLL_METER_SAMPLES 3
-
-struct coll_gauge {
-	uint32_t samples[COLL_METER_SAMPLES];
-	uint32_t count;
-};
+#include "link/shm/gauge.h"
 
 /* A zeroed one uses way 0, and soon tries the other. */
 struct coll_meter {

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Asks the kernel about the caches, and streams data past them. */
+#include "base/cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
+#define PREFETCH_BYTES 1024
+
+static size_t size_of_cache(unsigned int index)
+{
+	char path[64], kib[32] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu0/cache/index%u/size", index);
+	file = fopen(path, "re");
+	if (!file)
+		return 0;
+	if (!fgets(kib, sizeof(kib), file))
+		kib[0] = '\0';
+	fclose(file);
+	return strtoul(kib, NULL, 10) * COLL_KIB;
+}
+
+/* Not sysconf, which on AMD's processors adds up the caches of a whole socket. */
+size_t coll_cache_size(void)
+{
+	size_t largest = 0, size;
+
+	for (unsigned int index = 0; (size = size_of_cache(index)); index++)
+		largest = MAX(largest, size);
+	return largest;
+}
+
+static inline void stream_line(char *to, const char *from)
+{
+#if defined(__x86_64__)
+#pragma GCC unroll 4
+	for (size_t at = 0; at < COLL_CACHE_LINE; at += sizeof(__m128i))
+		_mm_stream_si128((__m128i *) (to + at),
+				 _mm_loadu_si128((const __m128i *) (from + at)));
+#elif defined(__aarch64__)
+	for (size_t at = 0; at < COLL_CACHE_LINE; at += 32)
+		__asm__ volatile("ldp q0, q1, [%0]\n\tstnp q0, q1, [%1]"
+				 :
+				 : "r"(from + at), "r"(to + at)
+				 : "v0", "v1", "memory");
+#else
+	memcpy(to, from, COLL_CACHE_LINE);
+#endif
+}
+
+void coll_stream(void *to, const void *from, size_t len)
+{
+	size_t done = MIN(-(uintptr_t) to % COLL_CACHE_LINE, len);
+	const char *src = from;
+	char *dst = to;
+
+	coll_copy(dst, src, done);
+	for (; done + COLL_CACHE_LINE <= len; done += COLL_CACHE_LINE) {
+		__builtin_prefetch(src + MIN(done + PREFETCH_BYTES, len));
+		stream_line(dst + done, src + done);
+	}
+	coll_copy(dst + done, src + done, len - done);
+}

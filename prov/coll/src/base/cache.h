@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The CPU's caches: their size, and writing past them. */
+#ifndef COLL_BASE_CACHE_H
+#define COLL_BASE_CACHE_H
+
+#include "base/base.h"
+
+/* Of the largest cache that a core uses; 0 if the kernel does not say. */
+size_t coll_cache_size(void);
+
+/*
+ * memcpy with non-temporal stores, which neither fetch the lines that they fill nor keep them.
+ * Another core may be told of the data only after coll_stream_fence.
+ */
+void coll_stream(void *to, const void *from, size_t len);
+
+/* On x86 a release store does not order them. */
+static inline void coll_stream_fence(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_sfence();
+#endif
+}
+
+#endif

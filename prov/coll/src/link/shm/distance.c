@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* When to probe a peer's distance, and what the probes say. */
+#include "link/shm/distance.h"
+
+/* A far peer's probe costs more, and taking a near peer for far costs less than the reverse. */
+#define PROBE_NEAR_EVERY (2 * COLL_MIB)
+#define PROBE_FAR_EVERY (4 * COLL_MIB)
+/* Memory's speed is the yardstick, and changes little. */
+#define STREAMED_EVERY 8
+
+enum coll_probe coll_distance_pick(struct coll_distance *distance, size_t len)
+{
+	distance->traffic += len;
+	if (distance->traffic < distance->probe_due)
+		return COLL_PROBE_NONE;
+	if (!coll_gauge_is_full(&distance->cached) || !coll_gauge_is_full(&distance->streamed))
+		return ++distance->probes % 2 ? COLL_PROBE_CACHED : COLL_PROBE_STREAMED;
+	distance->probe_due =
+		distance->traffic + (distance->far ? PROBE_FAR_EVERY : PROBE_NEAR_EVERY);
+	return ++distance->probes % STREAMED_EVERY ? COLL_PROBE_CACHED : COLL_PROBE_STREAMED;
+}
+
+static bool looks_far(const struct coll_distance *distance, uint64_t cost)
+{
+	return cost > coll_gauge_cost(&distance->streamed);
+}
+
+void coll_distance_record(struct coll_distance *distance, bool streamed, uint32_t cost)
+{
+	coll_gauge_add(streamed ? &distance->streamed : &distance->cached, cost);
+	if (!coll_gauge_is_full(&distance->cached) || !coll_gauge_is_full(&distance->streamed))
+		return;
+	distance->far = looks_far(distance, coll_gauge_cost(&distance->cached));
+	/* An interrupt, or the first sign of a move: the next probes will tell. */
+	if (!streamed && looks_far(distance, cost) != distance->far)
+		distance->probe_due = 0;
+}
