@@ -149,19 +149,19 @@ static inline bool translate_operation(struct coll_mpi_op *op, MPI_Op handle,
 
 	if (operation && !(operation->family & type->families))
 		return false;
-	op->by_mpi = !operation || !type->has_kernel;
-	if (op->by_mpi) {
+	if (operation && type->kernel == COLL_MPI_DIRECT_KERNEL) {
+		type->dense = true; /* already so, but this lets the compiler drop the packing */
+	} else if (operation && type->kernel == COLL_MPI_PADDED_KERNEL) {
+		type->padded_value = type->size - sizeof(int);
+		type->size = type->extent;
+	} else {
+		op->by_mpi = true;
 		op->datatype = FI_UINT8;
 		op->user.memory = NULL;
 		return type->size <= COLL_MPI_MAX_ELEMENT;
 	}
 	op->op = operation->op;
 	op->datatype = type->datatype;
-	if (!type->dense) {
-		/* The provider takes pairs as C's structs, and may write to their padding. */
-		type->padded_value = type->size - sizeof(int);
-		type->size = type->extent;
-	}
 	return true;
 }
 

@@ -161,7 +161,8 @@ static void add_type(const struct coll_mpi_host *host, const struct predefined *
 	for (size_t i = 0; i < COUNT_OF(kernels); i++) {
 		if (kernels[i].format == row->format && kernels[i].size == value) {
 			type->datatype = kernels[i].datatype;
-			type->has_kernel = true;
+			type->kernel =
+				type->dense ? COLL_MPI_DIRECT_KERNEL : COLL_MPI_PADDED_KERNEL;
 		}
 	}
 }

@@ -14,15 +14,22 @@ enum {
 	COLL_MPI_LOCATION = 1 << 4,
 };
 
+enum {
+	COLL_MPI_NO_KERNEL,
+	COLL_MPI_DIRECT_KERNEL,
+	/* In a copy, since the provider may write to the padding of a pair. */
+	COLL_MPI_PADDED_KERNEL,
+};
+
 struct coll_mpi_type {
 	MPI_Datatype handle;
 	size_t size;
 	MPI_Aint extent;
-	enum fi_datatype datatype;
+	uint8_t datatype; /* an fi_datatype; narrow, as each call copies this struct */
 	uint8_t families;
-	bool has_kernel; /* the provider reduces it, as datatype */
-	bool freeable;	 /* the program made it */
-	bool dense;	 /* an array of it is its own packed form */
+	uint8_t kernel; /* how the provider reduces it, as datatype */
+	bool freeable;	/* the program made it */
+	bool dense;	/* an array of it is its own packed form */
 	/* Unless 0, it packs as a C struct with padding: so many bytes of value, then an int. */
 	uint8_t padded_value;
 };

@@ -117,13 +117,14 @@ static int forget(MPI_Comm handle, int key, void *value, void *state)
 	return MPI_SUCCESS;
 }
 
-/* Leaves *core NULL for an intercommunicator, or one with members from another job. */
+/* Gives NULL for an intercommunicator, or one with members from another job. */
 static int open_core(MPI_Comm handle, int rank, struct coll_mpi_comm **core)
 {
 	int inter, size, *ranks;
 	bool foreign = false;
 	MPI_Group group;
 
+	*core = NULL;
 	PMPI_Comm_test_inter(handle, &inter);
 	if (inter)
 		return MPI_SUCCESS;
@@ -234,9 +235,9 @@ int coll_pmpi_comm_find(MPI_Comm handle, bool may_block, struct coll_mpi_comm **
 {
 	struct entry *entry = find_entry(handle);
 
-	*comm = entry ? entry->core : NULL;
 	if (!entry)
 		return adopt(handle, may_block, comm);
+	*comm = entry->core;
 	return *comm && !entry->closing ? MPI_SUCCESS : COLL_MPI_DECLINED;
 }
 

@@ -11,6 +11,7 @@
 #else
 #define LIVE_COMMUNICATORS 3000
 #endif
+#define UNUSED_COMMUNICATORS 50
 
 void split_communicators_work(void)
 {
@@ -70,20 +71,20 @@ void thousands_of_communicators_can_be_live(void)
 /* Heap bytes for each of many copies of the world. */
 static size_t cost_of_a_copy(const char *preference)
 {
-	MPI_Comm comms[100];
+	MPI_Comm comms[UNUSED_COMMUNICATORS];
 	size_t before, after;
 	MPI_Info info;
 
 	MPI_Info_create(&info);
 	MPI_Info_set(info, "ompi_comm_coll_preference", preference);
 	before = mallinfo2().uordblks;
-	for (size_t i = 0; i < COUNT_OF(comms); i++)
+	for (size_t i = 0; i < UNUSED_COMMUNICATORS; i++)
 		MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &comms[i]);
 	after = mallinfo2().uordblks;
-	for (size_t i = 0; i < COUNT_OF(comms); i++)
+	for (size_t i = 0; i < UNUSED_COMMUNICATORS; i++)
 		MPI_Comm_free(&comms[i]);
 	MPI_Info_free(&info);
-	return after > before ? (after - before) / COUNT_OF(comms) : 0;
+	return after > before ? (after - before) / UNUSED_COMMUNICATORS : 0;
 }
 
 /* Only the component hears of a communicator before its first collective. */

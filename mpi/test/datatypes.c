@@ -12,8 +12,7 @@ static MPI_Datatype committed(MPI_Datatype type)
 	return type;
 }
 
-/* Adds elements of one int each, wherever the datatype puts them. */
-static void add_placed_ints(void *in, void *inout, int *count, MPI_Datatype *type)
+void add_placed_ints(void *in, void *inout, int *count, MPI_Datatype *type)
 {
 	MPI_Aint lower, extent, first, span;
 
@@ -48,12 +47,9 @@ void absolute_addresses_work(void)
 	for (int i = 0; i < world_size; i++)
 		CHECK(ranks[i] == i);
 
-	/* MPI's own algorithms send partial results with the caller's addresses. */
 	MPI_Op_create(add_placed_ints, true, &op);
-	if (carrying) {
-		MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, first, op, MPI_COMM_WORLD);
-		CHECK(near == serial_sum(0));
-	}
+	MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, first, op, MPI_COMM_WORLD);
+	CHECK(near == serial_sum(0));
 	MPI_Op_free(&op);
 	MPI_Type_free(&both);
 	MPI_Type_free(&first);
@@ -67,14 +63,9 @@ void displacements_may_count_from_the_bottom(void)
 	};
 	int counts[MAX_RANKS] = { 1 }, displs[MAX_RANKS] = { 0 };
 	struct counts then = counts_now();
-	char *block, *copy;
+	char *block = aligned_alloc(BLOCK, BLOCK), *copy = allocate(BLOCK);
 	MPI_Datatype type;
 
-	/* MPICH's own calls take MPI_BOTTOM for a null pointer here. */
-	if (!carrying)
-		return;
-	block = aligned_alloc(BLOCK, BLOCK);
-	copy = allocate(BLOCK);
 	CHECK(block);
 	memset(block, 'a' + world_rank, BLOCK);
 	displs[0] = (int) ((uintptr_t) block / BLOCK);
@@ -88,8 +79,7 @@ void displacements_may_count_from_the_bottom(void)
 	free(copy);
 }
 
-/* Element i is the int at first + i * stride. */
-static MPI_Datatype placed_int(int first, int stride)
+MPI_Datatype placed_int(int first, int stride)
 {
 	MPI_Datatype shifted, type;
 
@@ -126,7 +116,7 @@ void bounds_and_extents_may_be_negative(void)
 {
 	MPI_Op op;
 
-	/* Open MPI's own algorithms size their buffers by the extent. */
+	/* Open MPI 4's own collectives crash on these. */
 	if (!carrying)
 		return;
 	MPI_Op_create(add_placed_ints, true, &op);

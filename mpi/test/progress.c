@@ -199,6 +199,34 @@ void thousands_of_calls_can_be_pending(void)
 	check_counts(then, PENDING_CALLS + 1, 0);
 }
 
+/* Its communicator, operation and datatype come and go while other threads use theirs. */
+static void check_passing_sum(MPI_Comm comm, int salt)
+{
+	MPI_Datatype type = placed_int(1, 2);
+	int values[] = { 0, world_rank + salt };
+	MPI_Request request;
+	MPI_Op op;
+
+	MPI_Op_create(add_placed_ints, true, &op);
+	MPI_Iallreduce(MPI_IN_PLACE, values, 1, type, op, comm, &request);
+	MPI_Op_free(&op);
+	MPI_Type_free(&type);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	CHECK(values[1] == serial_sum(salt));
+	MPI_Comm_free(&comm);
+}
+
+static void *run_passing_sums(void *parent)
+{
+	for (int round = 0; round < 5; round++) {
+		MPI_Comm comm;
+
+		MPI_Comm_dup(*(MPI_Comm *) parent, &comm);
+		check_passing_sum(comm, round);
+	}
+	return NULL;
+}
+
 static void *run_sums(void *comm)
 {
 	for (int round = 0; round < THREAD_ROUNDS; round++) {
@@ -216,8 +244,11 @@ static void *run_sums(void *comm)
 	return NULL;
 }
 
-/* Below MPI_THREAD_MULTIPLE, the threads take turns in the main one. */
-void threads_may_run_collectives_at_once(void)
+/*
+ * Gives each thread a communicator, and returns the counts from before they started. Below
+ * MPI_THREAD_MULTIPLE, they take turns in the main one.
+ */
+static struct counts run_threads(void *(*work)(void *comm))
 {
 	pthread_t threads[THREADS];
 	MPI_Comm comms[THREADS];
@@ -230,13 +261,23 @@ void threads_may_run_collectives_at_once(void)
 	then = counts_now();
 	for (int i = 0; i < THREADS; i++) {
 		if (level == MPI_THREAD_MULTIPLE)
-			CHECK(!pthread_create(&threads[i], NULL, run_sums, &comms[i]));
+			CHECK(!pthread_create(&threads[i], NULL, work, &comms[i]));
 		else
-			run_sums(&comms[i]);
+			work(&comms[i]);
 	}
 	for (int i = 0; i < THREADS && level == MPI_THREAD_MULTIPLE; i++)
 		pthread_join(threads[i], NULL);
-	check_counts(then, 2 * THREADS * THREAD_ROUNDS, 0);
 	for (int i = 0; i < THREADS; i++)
 		MPI_Comm_free(&comms[i]);
+	return then;
+}
+
+void threads_may_run_collectives_at_once(void)
+{
+	check_counts(run_threads(run_sums), 2 * THREADS * THREAD_ROUNDS, 0);
+}
+
+void threads_may_make_and_free_objects_at_once(void)
+{
+	run_threads(run_passing_sums);
 }

@@ -105,6 +105,11 @@ enum completion {
 /* Goes on until both requests have ended, or until the first error, which it returns. */
 int complete_pair(enum completion how, MPI_Request requests[2], bool with_statuses);
 
+/* A committed datatype whose element i is the int at first + i * stride. */
+MPI_Datatype placed_int(int first, int stride);
+/* An operation's function, for any datatype of one int. */
+void add_placed_ints(void *in, void *inout, int *count, MPI_Datatype *type);
+
 void compare_moves(const struct twins *twins, int ints, bool mixed_types);
 void compare_reductions(const struct twins *twins, int count);
 
@@ -140,6 +145,7 @@ void compare_reductions(const struct twins *twins, int count);
 	X(fallbacks_may_lie_between_carried_calls) \
 	X(thousands_of_calls_can_be_pending) \
 	X(threads_may_run_collectives_at_once) \
+	X(threads_may_make_and_free_objects_at_once) \
 	X(graphs_windows_and_files_work) \
 	X(callbacks_may_use_a_communicator_that_is_being_freed) \
 	X(mpi_reports_bad_arguments) \
