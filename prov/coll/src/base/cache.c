@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Asks the kernel about the caches, and streams data past them. */
+/* Asks the kernel about the caches, and copies through them or past them. */
 #include "base/cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #define PREFETCH_BYTES 1024
+#define LONG_COPY (16 * COLL_KIB)
 
 static size_t size_of_cache(unsigned int index)
 {
@@ -34,6 +35,38 @@ size_t coll_cache_size(void)
 	for (unsigned int index = 0; (size = size_of_cache(index)); index++)
 		largest = MAX(largest, size);
 	return largest;
+}
+
+#if defined(__x86_64__)
+/* Returns how far it got. It never prefetches past the end, where another core may be writing. */
+__attribute__((target("avx2"))) static size_t copy_prefetching(char *to, const char *from,
+							       size_t len)
+{
+	size_t done = 0;
+
+	for (; done + PREFETCH_BYTES + COLL_CACHE_LINE <= len; done += COLL_CACHE_LINE) {
+		__m256i low = _mm256_loadu_si256((const __m256i *) (from + done));
+		__m256i high = _mm256_loadu_si256((const __m256i *) (from + done) + 1);
+
+		__builtin_prefetch(from + done + PREFETCH_BYTES);
+		coll_prefetch_for_write(to + done + PREFETCH_BYTES);
+		_mm256_storeu_si256((__m256i *) (to + done), low);
+		_mm256_storeu_si256((__m256i *) (to + done) + 1, high);
+	}
+	return done;
+}
+#endif
+
+void coll_copy_long(void *to, const void *from, size_t len)
+{
+	size_t done = 0;
+
+#if defined(__x86_64__)
+	/* On AMD's cores this gains 5% over memcpy's `rep movsb`. Others are unmeasured. */
+	if (len >= LONG_COPY && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
+		done = copy_prefetching(to, from, len);
+#endif
+	memcpy((char *) to + done, (const char *) from + done, len - done);
 }
 
 static inline void stream_line(char *to, const char *from)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The CPU's caches: their size, and writing past them. */
+/* The CPU's caches: their size, and copying with them in mind. */
 #ifndef COLL_BASE_CACHE_H
 #define COLL_BASE_CACHE_H
 
@@ -7,6 +7,9 @@
 
 /* Of the largest cache that a core uses; 0 if the kernel does not say. */
 size_t coll_cache_size(void);
+
+/* memcpy, for lines that are likely to be in another cache than this core's. */
+void coll_copy_long(void *to, const void *from, size_t len);
 
 /*
  * memcpy with non-temporal stores, which neither fetch the lines that they fill nor keep them.

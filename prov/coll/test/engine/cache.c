@@ -1,28 +1,39 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Copying past the caches. */
+/* The copies that mind the caches. */
 #include "base/cache.h"
 
 #include <criterion/criterion.h>
 
-#define LONGEST (4 * COLL_CACHE_LINE)
+#define LONG_LEN (16 * COLL_KIB)
+#define SPREAD (3 * COLL_CACHE_LINE)
+#define ROOM (LONG_LEN + 2 * SPREAD)
 #define UNTOUCHED 0xff
 
-Test(cache, a_streamed_copy_is_exact_at_every_alignment_and_length)
+/* At every alignment of the target, and with lengths around `middle`. */
+static void check_copy(void (*copy)(void *to, const void *from, size_t len), size_t middle)
 {
-	_Alignas(COLL_CACHE_LINE) unsigned char from[2 * LONGEST], to[2 * LONGEST];
-	unsigned char expected[2 * LONGEST];
+	static _Alignas(COLL_CACHE_LINE) unsigned char from[ROOM], to[ROOM], expected[ROOM];
 
-	for (size_t i = 0; i < sizeof(from); i++)
+	for (size_t i = 0; i < ROOM; i++)
 		from[i] = i % UNTOUCHED;
 	for (size_t at = 0; at <= COLL_CACHE_LINE; at++) {
-		for (size_t len = 0; len <= LONGEST; len++) {
-			memset(to, UNTOUCHED, sizeof(to));
-			memset(expected, UNTOUCHED, sizeof(expected));
+		for (size_t len = middle - SPREAD; len <= middle + SPREAD; len++) {
+			memset(to, UNTOUCHED, ROOM);
+			memset(expected, UNTOUCHED, ROOM);
 			memcpy(expected + at, from + 3, len);
-			coll_stream(to + at, from + 3, len);
-			coll_stream_fence();
-			if (memcmp(to, expected, sizeof(to)) != 0)
+			copy(to + at, from + 3, len);
+			if (memcmp(to, expected, ROOM) != 0)
 				cr_assert_fail("%zu bytes at offset %zu", len, at);
 		}
 	}
+}
+
+Test(cache, a_streamed_copy_is_exact_at_every_alignment_and_length)
+{
+	check_copy(coll_stream, SPREAD);
+}
+
+Test(cache, a_long_copy_is_exact_at_every_alignment_and_length)
+{
+	check_copy(coll_copy_long, LONG_LEN);
 }

@@ -226,7 +226,8 @@ static bool add_chunk(struct coll_shm *link, struct coll_shm_peer *peer, struct 
 			coll_stream(link->common + coll_chunk_offset(index), xfer->buf + offset,
 				    len);
 		else
-			memcpy(link->common + coll_chunk_offset(index), xfer->buf + offset, len);
+			coll_copy_long(link->common + coll_chunk_offset(index), xfer->buf + offset,
+				       len);
 		link->chunks[index] = (struct coll_chunk){
 			.content = xfer->content, .offset = offset, .len = len, .mover = xfer->mover
 		};

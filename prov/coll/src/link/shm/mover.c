@@ -36,11 +36,12 @@ static struct coll_meter *trade_meter(struct coll_shm *link, struct coll_shm_pee
 
 /*
  * Which of a trade's two ways is process_vm_readv. Way 0 gets the benefit of the doubt. It is
- * chunks, unless they go through memory and the sender has better things to do than fill them.
+ * chunks, unless they go through memory for one reader, and the sender has other work.
  */
-static bool cma_way(const struct coll_shm *link, const struct coll_xfer *xfer)
+static bool cma_way(const struct coll_xfer *xfer)
 {
-	return !xfer->far || !xfer->verbatim || is_idle(link, xfer) || xfer->len < CMA_FIRST;
+	return !xfer->far || !xfer->verbatim || xfer->idle_sender || xfer->fanout > 1 ||
+	       xfer->len < CMA_FIRST;
 }
 
 static void start_with(struct coll_xfer *xfer, enum coll_mover mover, enum coll_timed timed,
@@ -66,10 +67,11 @@ void coll_shm_pick_mover(struct coll_shm *link, struct coll_shm_peer *peer, stru
 	xfer->next_timed = COLL_UNTIMED;
 	if (link->mover != COLL_MOVER_AUTO)
 		return;
-	xfer->far = distance->far;
+	/* A reader that waits for its turn on a core finds long data gone from the cache anyway. */
+	xfer->far = distance->far || (link->crowded && xfer->len >= CMA_MIN);
 	chunks = xfer->far ? COLL_MOVER_STREAM : COLL_MOVER_COPY;
 	trade = trade_meter(link, peer, xfer);
-	on_cma = trade && trade->best == cma_way(link, xfer);
+	on_cma = trade && trade->best == cma_way(xfer);
 	if (trade)
 		pick = coll_meter_pick(trade, len, on_cma ? CHUNK_TRIAL : CMA_TRIAL);
 	xfer->next_mover = on_cma ? COLL_MOVER_CMA : chunks;
@@ -98,7 +100,7 @@ enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_pee
 			.mover = loan < COLL_CHUNKS ? link->chunks[loan].mover : COLL_MOVER_CMA,
 			.idle_sender = is_idle(link, xfer),
 			.on_trial = xfer->mover != xfer->next_mover,
-			.cma_way = cma_way(link, xfer),
+			.cma_way = cma_way(xfer),
 			.len = len,
 			.fanout = xfer->fanout,
 			.write_cycles = write_cycles,
