@@ -67,7 +67,8 @@ def parse() -> argparse.Namespace:
     add("-r", "--rounds", type=positive, help="batches for each cell and runner")
     add("-n", "--ranks", type=positive, help="instead of the setting's")
     add("--cpus", type=positive, help="how many to use (2 if crowded, else one for each rank)")
-    add("--batch-ms", type=positive, help="how long a batch should last (1 or 2)")
+    # The caches take a millisecond or two to forget the runner before, and a quarter is warm-up.
+    add("--batch-ms", type=positive, default=4, help="how long a batch should last (%(default)s)")
     add("--algorithm", help="force one of ours, in the settings that run fi_coll_bench")
     add(
         "--against",

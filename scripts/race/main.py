@@ -66,7 +66,7 @@ def make_judge(args: Namespace, rounds: int) -> score.Judge:
 def measure(args: Namespace, setting: Setting) -> tuple[list[Sample], str]:
     """Returns the batches, and notes on who ran them."""
     ranks, rounds = args.ranks or setting.ranks, args.rounds or setting.rounds
-    batch_us = 1e3 * (args.batch_ms or setting.batch_ms)
+    batch_us = 1e3 * args.batch_ms
     cpus = confine_to_cpus(args, ranks)
     programs = choose_programs(args, setting, ranks, cpus)
     for name, program in programs.items():

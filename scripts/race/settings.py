@@ -41,7 +41,6 @@ class Setting:
     max_size: int = 16 << 20
     rewrite: bool = False
     rounds: int = 9
-    batch_ms: int = 2
 
 
 PROVIDER_TARGET = "prov/coll/libcoll-fi.la"
@@ -94,10 +93,8 @@ STACKED = replace(over_ofi(PROVIDER).with_env(**FIND_PROVIDER), targets=(PROVIDE
 BARE = {"ompi4": over_ofi(LOWER_PROVIDER)}
 
 SETTINGS = {
-    "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS, batch_ms=1),
-    "node-rewrite": Setting(
-        "on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True, batch_ms=1
-    ),
+    "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS),
+    "node-rewrite": Setting("on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True),
     "crowded": Setting(
         "on a node, taking turns on the cores",
         FABRIC,

@@ -57,12 +57,12 @@ __attribute__((target("avx2"))) static size_t copy_prefetching(char *to, const c
 }
 #endif
 
-void coll_copy_long(void *to, const void *from, size_t len)
+void coll_copy_to_shared(void *to, const void *from, size_t len)
 {
 	size_t done = 0;
 
 #if defined(__x86_64__)
-	/* On AMD's cores this gains 5% over memcpy's `rep movsb`. Others are unmeasured. */
+	/* On AMD's cores this gains 3% over memcpy's `rep movsb`. Others are unmeasured. */
 	if (len >= LONG_COPY && __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2"))
 		done = copy_prefetching(to, from, len);
 #endif

@@ -8,8 +8,8 @@
 /* Of the largest cache that a core uses; 0 if the kernel does not say. */
 size_t coll_cache_size(void);
 
-/* memcpy, for lines that are likely to be in another cache than this core's. */
-void coll_copy_long(void *to, const void *from, size_t len);
+/* memcpy, into lines that another core has read. */
+void coll_copy_to_shared(void *to, const void *from, size_t len);
 
 /*
  * memcpy with non-temporal stores, which neither fetch the lines that they fill nor keep them.

@@ -150,8 +150,6 @@ static COLL_HOT void coll_task_copy(const struct coll_task *task, char *dst, con
 	    !task->staged_for) {
 		coll_stream(dst, src, len);
 		coll_stream_fence();
-	} else if (len > COLL_CACHE_LINE) {
-		coll_copy_long(dst, src, len);
 	} else {
 		coll_copy(dst, src, len);
 	}

@@ -33,7 +33,7 @@ Test(cache, a_streamed_copy_is_exact_at_every_alignment_and_length)
 	check_copy(coll_stream, SPREAD);
 }
 
-Test(cache, a_long_copy_is_exact_at_every_alignment_and_length)
+Test(cache, a_copy_to_shared_lines_is_exact_at_every_alignment_and_length)
 {
-	check_copy(coll_copy_long, LONG_LEN);
+	check_copy(coll_copy_to_shared, LONG_LEN);
 }

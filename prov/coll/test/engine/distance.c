@@ -64,6 +64,16 @@ Test(distance, is_not_misled_by_probes_that_an_interrupt_fell_into)
 	cr_assert_geq(send_messages(&far, 20000, FAR_COST, 5).taken_for_far, 20000 - 8);
 }
 
+Test(distance, keeps_its_answer_when_a_fetch_takes_a_little_less_than_one_from_memory)
+{
+	struct coll_distance near = { 0 }, far = { 0 };
+
+	send_messages(&near, 100, NEAR_COST, 0);
+	send_messages(&far, 100, FAR_COST, 0);
+	cr_assert_eq(send_messages(&near, 2000, MEMORY_COST * 4 / 5, 0).taken_for_far, 0);
+	cr_assert_eq(send_messages(&far, 2000, MEMORY_COST * 4 / 5, 0).taken_for_far, 2000);
+}
+
 Test(distance, probes_less_than_once_a_mib_while_nothing_changes)
 {
 	const uint32_t messages = 1000 * COLL_MIB / MESSAGE_BYTES;

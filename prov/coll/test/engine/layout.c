@@ -4,6 +4,7 @@
  * end of its tables. A change to anything else here needs a new COLL_WIRE_VERSION.
  */
 #include "link/shm/layout.h"
+#include "base/settings.h"
 
 #include <criterion/criterion.h>
 #include <rdma/fi_ext_coll.h>
@@ -170,11 +171,14 @@ Test(layout, shared_memory_is_that_of_this_wire_version)
 	      FIELD(coll_record, part.len, 36, 4),
 	      FIELD(coll_record, part.loan, 40, 2),
 	      FIELD(coll_record, part.timed, 42, 2),
+	      FIELD(coll_record, part.trade, 44, 2),
+	      FIELD(coll_record, part.mover, 46, 2),
 	      FIELD(coll_record, part.address, 48, 8),
 	      FIELD(coll_record, part.ticket, 56, 8),
 	      VALUE(COLL_RECORD_WHOLE, 0), VALUE(COLL_RECORD_PIECE, 1), VALUE(COLL_RECORD_LOAN, 2),
 	      VALUE(COLL_RECORD_WRAP, 3), VALUE(COLL_STAMP_VALID, 0x80000000),
-	      VALUE(COLL_UNTIMED, 0), VALUE(COLL_TIME_READ, 1), VALUE(COLL_TIME_FETCH, 2));
+	      VALUE(COLL_UNTIMED, 0), VALUE(COLL_TIME_READ, 1), VALUE(COLL_TIME_FETCH, 2),
+	      VALUE(COLL_MOVER_COPY, 0), VALUE(COLL_MOVER_STREAM, 1), VALUE(COLL_MOVER_CMA, 2));
 	CHECK(SIZE(coll_hello, 32),
 	      FIELD(coll_hello, id, 0, 8),
 	      FIELD(coll_hello, area_offset, 8, 8),

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Two real shared-memory links in one process, one of which leaves. */
+/* Two real shared-memory links in one process. */
 #include <criterion/criterion.h>
 #include <stdio.h>
 
-#include "link/shm/shm.h"
+#include "link/shm/internal.h"
 
 /* Too long for the ring, and short enough for one chunk. */
 #define LEN 4096
+#define EXCHANGE_LEN (64 * COLL_KIB)
 
 /* Past the simulation's seams. */
 extern typeof(coll_shm_open) __real_coll_shm_open;
@@ -39,10 +40,23 @@ static void copy_out(struct coll_xfer *xfer, size_t offset, const void *data, si
 	memcpy(xfer->buf + offset, data, len);
 }
 
+static bool discard_loan(struct coll_link_user *user, const struct coll_msg *msg)
+{
+	msg->loan->lender->link->ops->discard(msg->loan);
+	return false;
+}
+
+static void expect_success(struct coll_xfer *xfer, int status)
+{
+	cr_assert_eq(status, 0);
+}
+
+static struct coll_link_user user = { .deliver = keep_loan,
+				      .received = copy_out,
+				      .returned = expect_success };
+
 static void connect_members(void)
 {
-	static struct coll_link_user user = { .deliver = keep_loan, .received = copy_out };
-
 	for (int i = 0; i < MEMBERS; i++)
 		cr_assert_eq(__real_coll_shm_open(COLL_MOVER_COPY, false, &user, &pool, &links[i]),
 			     0);
@@ -107,4 +121,44 @@ Test(shm, a_chunk_outlasts_its_lender_until_it_is_read)
 	links[STAYER]->ops->redeem(&(struct coll_msg){ .loan = &kept, .len = LEN }, &receive);
 	cr_assert_arr_eq(received, sent, LEN);
 	cr_assert_eq(mappings_of_peers(), 0);
+}
+
+/* Returns the mover that the member has in use for the trade. */
+static enum coll_mover send_block(int member, uint16_t trade)
+{
+	static char block[EXCHANGE_LEN];
+	struct coll_xfer send = { .buf = block,
+				  .len = EXCHANGE_LEN,
+				  .peer = peers[member],
+				  .fanout = 1,
+				  .trade = trade };
+
+	coll_list_init(&send.entry);
+	cr_assert_geq(links[member]->ops->send(&send), 0);
+	while (links[!member]->ops->poll(links[!member]) || links[member]->ops->poll(links[member]))
+		continue;
+	cr_assert_eq(send.moved, EXCHANGE_LEN);
+	return send.next_mover;
+}
+
+Test(shm, in_an_exchange_one_member_takes_the_other_s_mover_for_as_long_as_it_hears_of_it)
+{
+	int leader = __real_coll_shm_id(links[1]) < __real_coll_shm_id(links[0]);
+	int sends = 0;
+
+	user.deliver = discard_loan;
+	coll_shm_of(links[leader])->mover = COLL_MOVER_CMA;
+	coll_shm_of(links[!leader])->mover = COLL_MOVER_AUTO;
+	cr_assert_eq(send_block(!leader, 1), COLL_MOVER_COPY);
+	send_block(leader, 1);
+	cr_assert_eq(send_block(!leader, 2), COLL_MOVER_COPY);
+	while (sends < 100 && send_block(!leader, 1) == COLL_MOVER_CMA)
+		sends++;
+	cr_assert(sends > 0 && sends < 100);
+
+	coll_shm_of(links[leader])->mover = COLL_MOVER_AUTO;
+	coll_shm_of(links[!leader])->mover = COLL_MOVER_CMA;
+	send_block(!leader, 3);
+	cr_assert_eq(send_block(leader, 3), COLL_MOVER_COPY);
+	leave();
 }

@@ -20,9 +20,13 @@ enum coll_probe coll_distance_pick(struct coll_distance *distance, size_t len)
 	return ++distance->probes % STREAMED_EVERY ? COLL_PROBE_CACHED : COLL_PROBE_STREAMED;
 }
 
+/*
+ * A near fetch takes about half as long as one from memory, and a far one a little longer than
+ * that. Between the two the answer stays as it is. A prefetcher can make memory look quick.
+ */
 static bool looks_far(const struct coll_distance *distance, uint64_t cost)
 {
-	return cost > coll_gauge_cost(&distance->streamed);
+	return 16 * cost > (distance->far ? 11 : 14) * coll_gauge_median(&distance->streamed);
 }
 
 void coll_distance_record(struct coll_distance *distance, bool streamed, uint32_t cost)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Tells whether a peer's core is far: whether lines that we have just written cost it more to
- * fetch from our cache than from memory. It learns that from probes, short pieces of messages
+ * Tells whether a peer's core is far: whether lines that we have just written cost it as much to
+ * fetch from our cache as from memory. It learns that from probes, short pieces of messages
  * whose fetch the peer times. What a probe costs does not depend on the collective, the size or
  * the callers' buffers, so all traffic shares the answer, which can change from second to second.
  */

@@ -28,4 +28,11 @@ static inline uint64_t coll_gauge_cost(const struct coll_gauge *gauge)
 	return MIN(MIN(gauge->samples[0], gauge->samples[1]), gauge->samples[2]);
 }
 
+static inline uint64_t coll_gauge_median(const struct coll_gauge *gauge)
+{
+	const uint32_t *samples = gauge->samples;
+
+	return MAX(MIN(samples[0], samples[1]), MIN(MAX(samples[0], samples[1]), samples[2]));
+}
+
 #endif

@@ -23,6 +23,11 @@ struct coll_meters {
 	struct coll_meter trades[2][COLL_TRADES];
 };
 
+/* The mover that a leading peer uses for a trade, and for how many more sends that is news. */
+struct coll_lead {
+	uint8_t mover, sends_left;
+};
+
 /* A timed loan that has not come back, unless len is 0. */
 struct coll_timing {
 	struct coll_meter *trade;
@@ -64,6 +69,7 @@ struct coll_shm_peer {
 	struct coll_list blocked, notices;
 	struct coll_timing timings[COLL_TIMINGS];
 	struct coll_meters meters;
+	struct coll_lead leads[COLL_TRADES];
 
 	struct coll_list entry;
 	uint64_t id, area_offset, their_tickets;
@@ -148,6 +154,7 @@ void coll_shm_fail_sends(struct coll_shm *link, struct coll_shm_peer *peer);
 
 /* mover.c */
 void coll_shm_pick_mover(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer);
+void coll_shm_note_lead(struct coll_shm_peer *peer, uint16_t trade, uint16_t mover);
 /* Returns what the borrower is to time: what the xfer asks, unless too many are being timed. */
 enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_peer *peer,
 				      struct coll_xfer *xfer, uint16_t loan, size_t len,

@@ -62,6 +62,8 @@ struct coll_record {
 		struct {
 			uint32_t offset, len;
 			uint16_t loan, timed;
+			/* The lender's trade, and the mover that it has in use for that. */
+			uint16_t trade, mover;
 			uint64_t address, ticket;
 		} part;
 	};

@@ -96,6 +96,8 @@ static struct coll_record *describe(struct coll_shm_peer *peer, const struct col
 	record->part.len = len;
 	record->part.loan = loan;
 	record->part.timed = timed;
+	record->part.trade = xfer->trade;
+	record->part.mover = xfer->next_mover;
 	return record;
 }
 
@@ -226,8 +228,8 @@ static bool add_chunk(struct coll_shm *link, struct coll_shm_peer *peer, struct 
 			coll_stream(link->common + coll_chunk_offset(index), xfer->buf + offset,
 				    len);
 		else
-			coll_copy_long(link->common + coll_chunk_offset(index), xfer->buf + offset,
-				       len);
+			coll_copy_to_shared(link->common + coll_chunk_offset(index),
+					    xfer->buf + offset, len);
 		link->chunks[index] = (struct coll_chunk){
 			.content = xfer->content, .offset = offset, .len = len, .mover = xfer->mover
 		};

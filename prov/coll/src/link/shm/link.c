@@ -30,6 +30,7 @@ static bool deliver_part(struct coll_shm_peer *peer, const struct coll_record *r
 	if (type == COLL_RECORD_LOAN && loan.id < COLL_LOANS &&
 	    (loan.id >= COLL_CHUNKS || msg.len <= COLL_CHUNK_SIZE)) {
 		peer->chunks_borrowed += loan.id < COLL_CHUNKS;
+		coll_shm_note_lead(peer, record->part.trade, record->part.mover);
 		return user->deliver(user, &msg);
 	}
 	COLL_WARN(FI_LOG_EP_DATA, "dropped a malformed record");

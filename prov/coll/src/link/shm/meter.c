@@ -40,10 +40,7 @@ static void end_trial(struct coll_meter *meter, uint64_t loser_cost, bool upset)
 	loser->count = 0;
 }
 
-/*
- * Way 1 must be far cheaper to come into use, and clearly so to stay. In an exchange, two members
- * that choose differently do worse than with either way, so noise must not decide.
- */
+/* A trial is rough, so way 1 must be far cheaper to come into use, and clearly so to stay. */
 static void judge(struct coll_meter *meter)
 {
 	uint64_t holder = coll_gauge_cost(&meter->gauges[meter->best]);

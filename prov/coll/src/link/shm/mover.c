@@ -13,6 +13,10 @@
 #define CMA_TRIAL (256 * COLL_KIB)
 #define CHUNK_TRIAL (4 * COLL_CHUNK_SIZE)
 #define CMA_FIRST (128 * COLL_KIB)
+/* A private loan's sender waits for its return, for as long as reading this much takes. */
+#define CMA_WAIT (16 * COLL_KIB)
+/* More than a collective's windows can run ahead of the peer's. */
+#define LEAD_LASTS 8
 
 /* Members that take turns on the cores are at no fixed distance, so they share their meters. */
 static struct coll_meters *meters_of(struct coll_shm *link, struct coll_shm_peer *peer)
@@ -44,6 +48,29 @@ static bool cma_way(const struct coll_xfer *xfer)
 	       xfer->len < CMA_FIRST;
 }
 
+/*
+ * A reader pays for process_vm_readv and a writer for chunks, so in an exchange by both movers one
+ * member pays twice. Hence the one with the higher id does as the other does, if they both send.
+ */
+void coll_shm_note_lead(struct coll_shm_peer *peer, uint16_t trade, uint16_t mover)
+{
+	if (peer->id < coll_shm_of(peer->base.link)->id && trade < COLL_TRADES &&
+	    mover < COLL_MOVER_AUTO)
+		peer->leads[trade] = (struct coll_lead){ mover, LEAD_LASTS };
+}
+
+static bool follow_lead(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer)
+{
+	struct coll_lead *lead = &peer->leads[xfer->trade];
+
+	if (xfer->len < CMA_MIN || xfer->idle_sender || xfer->fanout > 1 || link->crowded ||
+	    peer->refuses_cma || !lead->sends_left)
+		return false;
+	lead->sends_left--;
+	xfer->next_mover = lead->mover;
+	return true;
+}
+
 static void start_with(struct coll_xfer *xfer, enum coll_mover mover, enum coll_timed timed,
 		       size_t len)
 {
@@ -66,6 +93,8 @@ void coll_shm_pick_mover(struct coll_shm *link, struct coll_shm_peer *peer, stru
 	xfer->next_mover = link->mover;
 	xfer->next_timed = COLL_UNTIMED;
 	if (link->mover != COLL_MOVER_AUTO)
+		return;
+	if (follow_lead(link, peer, xfer))
 		return;
 	/* A reader that waits for its turn on a core finds long data gone from the cache anyway. */
 	xfer->far = distance->far || (link->crowded && xfer->len >= CMA_MIN);
@@ -128,6 +157,8 @@ static uint32_t cost_of(const struct coll_timing *timing, uint64_t read)
 	/* One chunk streams faster than a run of them, which waits for memory to take it all. */
 	if (timing->mover == COLL_MOVER_STREAM && !timing->idle_sender)
 		cost += cost / 4;
+	if (timing->mover == COLL_MOVER_CMA)
+		cost += cost * CMA_WAIT / timing->len;
 	return MIN(cost * COLL_CHUNK_SIZE / timing->len, INT32_MAX);
 }
 
