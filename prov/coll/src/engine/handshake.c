@@ -138,19 +138,33 @@ void coll_engine_returned(struct coll_xfer *xfer, int status)
 	coll_team_schedule(team);
 }
 
-/* Only a handshake of the running collective is missed. */
+/* An ASK that crossed its GO is not needed, and its peer may since have finished and left. */
+static bool depends_on(const struct coll_task *task, const struct coll_peer *peer,
+		       const struct coll_hdr *hdr)
+{
+	enum coll_msg_kind kind = coll_hdr_kind(hdr);
+	struct coll_hdr sent;
+
+	if (task->status != (kind == COLL_MSG_ASK ? COLL_ASKED : COLL_GRANTED) ||
+	    task->xfer.peer != peer)
+		return false;
+	sent = coll_task_header(task->run, task->item, kind);
+	return !memcmp(&sent, hdr, sizeof(sent));
+}
+
+/* Only a handshake that a task still waits on is missed. */
 void coll_engine_lost(struct coll_link_user *user, struct coll_peer *peer,
 		      const struct coll_hdr *hdr, int err)
 {
 	uint32_t kind = coll_hdr_kind(hdr);
+	struct coll_task *task;
 
 	if (kind != COLL_MSG_ASK && kind != COLL_MSG_GO)
 		return;
 	coll_list_foreach (&coll_engine_of(user)->busy, struct coll_team, team, busy) {
-		for (uint32_t rank = 0; team->seq == hdr->seq && rank < team->shape.size; rank++) {
-			if (team->members[rank].peer == peer &&
-			    team->members[rank].handle == hdr->handle)
-				coll_team_fail(team, err, rank);
+		for (size_t cursor = 0; (task = coll_team_next_task(team, &cursor));) {
+			if (depends_on(task, peer, hdr))
+				fail(task, err);
 		}
 	}
 }

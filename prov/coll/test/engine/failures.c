@@ -328,3 +328,43 @@ Test(failures, a_failed_allocation_anywhere_in_a_join_or_collective_hangs_nobody
 		cr_assert_gt(nth, 10);
 	}
 }
+
+/* Loses the ASK of a broadcast's first send once it has that status, while a second waits. */
+static struct sim_group **lose_ask_while(enum coll_status status)
+{
+	const struct sim_call call = { .kind = FI_COLL_BROADCAST, .count = 1000 };
+	struct sim_group **world;
+	struct coll_team *team;
+	struct coll_task *send;
+	struct coll_hdr ask;
+	size_t cursor = 0;
+	uint32_t ask_to;
+
+	sim_open((struct sim_config){ .seed = 1, .size = 3, .idle_members_poll = true });
+	world = sim_world();
+	team = &world[0]->base.team;
+	cr_assert_eq(sim_post(world[0], &call), 0);
+	send = coll_team_next_task(team, &cursor);
+	ask_to = send->item->peer;
+	while (send->status != COLL_ASKED)
+		sim_advance();
+	cr_assert_eq(sim_post(world[ask_to], &call), 0);
+	while (send->status != status)
+		sim_advance();
+	ask = coll_task_header(send->run, send->item, COLL_MSG_ASK);
+	coll_engine_lost(&team->engine->user, send->xfer.peer, &ask, -FI_ECONNRESET);
+	cr_assert_eq(sim_post(world[3 - ask_to], &call), 0);
+	return world;
+}
+
+Test(failures, a_lost_ask_breaks_the_group_if_its_go_is_awaited)
+{
+	expect_failure(lose_ask_while(COLL_ASKED), FI_ECONNRESET);
+	sim_close();
+}
+
+Test(failures, a_lost_ask_is_harmless_if_its_go_has_come)
+{
+	sim_finish_well(lose_ask_while(COLL_FINISHED));
+	sim_close();
+}

@@ -95,6 +95,8 @@ struct coll_shm {
 	uint32_t live_count, next_poll;
 	/* Blocked sends and notices, and awaited loans. */
 	uint32_t unfinished;
+	/* Counts the private loans that have come back. */
+	uint32_t returns;
 
 	char *common;
 	struct coll_chunk chunks[COLL_CHUNKS];

@@ -38,6 +38,7 @@ static void take_back_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	peer->private_lent &= ~(1ULL << slot);
 	peer->awaited--;
 	link->unfinished--;
+	link->returns++;
 	if (!xfer)
 		return;
 	coll_shm_recall(peer, xfer);

@@ -94,13 +94,15 @@ static const void *shm_take(struct coll_peer *base, const struct coll_hdr *hdr, 
 	return record->data;
 }
 
+/* Lending to one peer may collect another's returns, and leave its send ready to end. */
 static bool resume_all(struct coll_shm *link)
 {
+	uint32_t returns = link->returns;
 	bool moved = false;
 
 	for (uint32_t i = 0; i < link->live_count; i++)
 		moved |= coll_shm_resume(link, link->live[i]);
-	return moved;
+	return moved || link->returns != returns;
 }
 
 /*
