@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "algo/kinds.h"
-#include "algo/text.h"
+#include "base/text.h"
 #include "link/tagged/tagged.h"
 #include "request.h"
 

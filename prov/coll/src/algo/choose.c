@@ -2,7 +2,7 @@
 /* Picks an algorithm, and can say why. */
 #include "algo/nodes.h"
 #include "algo/select.h"
-#include "algo/text.h"
+#include "base/text.h"
 
 static uint32_t index_of(enum fi_coll_kind kind, const struct coll_algo *algo)
 {

@@ -4,7 +4,7 @@
 #define COLL_INTERVAL_H
 
 #include "algo/algo.h"
-#include "algo/text.h"
+#include "base/text.h"
 
 /* Both ends belong to it. A max of UINT64_MAX means no limit. */
 struct coll_interval {

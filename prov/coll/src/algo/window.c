@@ -23,8 +23,7 @@ static struct policy policy_for(const struct coll_shape *shape)
 {
 	if (shape->node_count == 1)
 		return (struct policy){ 1 * MIB, 2 };
-	/* A pair has no pipeline to fill, and one window's handshakes would queue behind another.
-	 */
+	/* A pair has no pipeline to fill, and one window's handshakes would hold up another's. */
 	return (struct policy){ 2 * MIB, shape->size == 2 ? 1 : 2 };
 }
 

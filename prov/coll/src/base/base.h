@@ -42,10 +42,6 @@ extern struct fi_provider coll_prov;
 /* For what a user must see whatever FI_LOG_LEVEL is: a bad setting, a job that stalls. */
 void coll_alert(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Appends to the string in text, cutting what does not fit. */
-void coll_append(char *text, size_t size, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
-
 /* Without the flag that names the CPU, compilers for x86 turn the builtin into a read. */
 static COLL_HOT void coll_prefetch_for_write(const void *line)
 {

@@ -17,13 +17,3 @@ void coll_alert(const char *format, ...)
 	va_end(args);
 	fprintf(stderr, COLL_NAME ": %s\n", text);
 }
-
-void coll_append(char *text, size_t size, const char *format, ...)
-{
-	size_t used = strlen(text);
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text + used, size - used, format, args);
-	va_end(args);
-}

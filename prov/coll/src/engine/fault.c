@@ -2,6 +2,8 @@
 /* Codes and texts of faults. */
 #include "engine/fault.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 
 #define CODE_MARK 0x6c000000
@@ -89,26 +91,35 @@ int coll_fault_errno(const struct coll_fault *fault)
 	return causes[fault->cause].err;
 }
 
-void coll_fault_list_ranks(const struct coll_fault *fault, char *text, size_t size)
+static void add_ranks(struct coll_text *text, const struct coll_fault *fault)
 {
 	const uint32_t shown = MIN(fault->count, 8);
 
 	for (uint32_t i = 0; i < shown; i++)
-		coll_append(text, size, "%srank %u", i ? ", " : "", fault->ranks[i]);
+		coll_text_add(text, "%srank %u", i ? ", " : "", fault->ranks[i]);
 	if (fault->count != shown || !shown)
-		coll_append(text, size, "%s", shown ? " and others" : "a member");
+		coll_text_add(text, "%s", shown ? " and others" : "a member");
+}
+
+void coll_fault_list_ranks(const struct coll_fault *fault, char text[COLL_FAULT_TEXT])
+{
+	struct coll_text out = coll_text_in(text, COLL_FAULT_TEXT);
+
+	add_ranks(&out, fault);
 }
 
 void coll_fault_text(const struct coll_fault *fault, char text[COLL_FAULT_TEXT])
 {
-	snprintf(text, COLL_FAULT_TEXT, "%s", causes[fault->cause].before);
-	coll_fault_list_ranks(fault, text, COLL_FAULT_TEXT);
-	coll_append(text, COLL_FAULT_TEXT, "%s", causes[fault->cause].after);
+	struct coll_text out = coll_text_in(text, COLL_FAULT_TEXT);
+
+	coll_text_add(&out, "%s", causes[fault->cause].before);
+	add_ranks(&out, fault);
+	coll_text_add(&out, "%s", causes[fault->cause].after);
 	if (fault->detail)
-		coll_append(text, COLL_FAULT_TEXT, " (%s)", fi_strerror((int) fault->detail));
+		coll_text_add(&out, " (%s)", fi_strerror((int) fault->detail));
 	/* Naming whoever noticed a failure would only cast doubt on it. */
 	if (fault->count && fault->reporter != fault->ranks[0] && !coll_fault_blames(fault))
-		coll_append(text, COLL_FAULT_TEXT, ", as seen by rank %u", fault->reporter);
+		coll_text_add(&out, ", as seen by rank %u", fault->reporter);
 }
 
 int coll_fault_code(const struct coll_fault *fault)

@@ -56,7 +56,7 @@ bool coll_fault_blames(const struct coll_fault *fault);
 /* A positive FI_E* code. */
 int coll_fault_errno(const struct coll_fault *fault);
 void coll_fault_text(const struct coll_fault *fault, char text[COLL_FAULT_TEXT]);
-void coll_fault_list_ranks(const struct coll_fault *fault, char *text, size_t size);
+void coll_fault_list_ranks(const struct coll_fault *fault, char text[COLL_FAULT_TEXT]);
 
 /* A prov_errno that carries the cause and the first member, for callers that lose the text. */
 int coll_fault_code(const struct coll_fault *fault);

@@ -64,9 +64,9 @@ static struct coll_fault awaited_members(const struct coll_team *team)
 static void warn(struct coll_team *team, uint64_t stalled_ms)
 {
 	struct coll_fault awaited = awaited_members(team);
-	char ranks[COLL_FAULT_TEXT] = "";
+	char ranks[COLL_FAULT_TEXT];
 
-	coll_fault_list_ranks(&awaited, ranks, sizeof(ranks));
+	coll_fault_list_ranks(&awaited, ranks);
 	coll_alert("rank %u of group %u (%u members): %s, collective %u of the group, has made no "
 		   "progress for %.1f s; it waits for %s",
 		   team->shape.rank, team->handle, team->shape.size,

@@ -134,9 +134,9 @@ void coll_join_probe_pending(struct coll_team *team)
 static void warn(struct coll_join *join, const struct coll_fault *awaited, uint64_t stalled_ms)
 {
 	const struct coll_team *team = &join->group->team;
-	char ranks[COLL_FAULT_TEXT] = "";
+	char ranks[COLL_FAULT_TEXT];
 
-	coll_fault_list_ranks(awaited, ranks, sizeof(ranks));
+	coll_fault_list_ranks(awaited, ranks);
 	coll_alert("rank %u of group %u (%u members): the join has made no progress for %.1f s; it "
 		   "waits for %s",
 		   team->shape.rank, team->handle, team->shape.size, (double) stalled_ms / 1e3,

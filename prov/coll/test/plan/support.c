@@ -2,7 +2,7 @@
 /* Makes the groups, calls and rules that the tests of plans work on. */
 #include "support.h"
 
-#include "algo/text.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 
 #include "algo/check/check.h"
 #include "algo/kinds.h"
-#include "algo/text.h"
+#include "base/text.h"
 
 /* An item of some member's plan. */
 struct coll_item_id {
