@@ -216,7 +216,7 @@ TEST(arguments, a_join_needs_an_eq)
 	endpoint_close(world);
 }
 
-TEST(arguments, a_refusal_logs_its_reason, .ranks = 1)
+TEST(environment, fi_log_level_shows_a_refusals_reason, .ranks = 1)
 {
 	struct call call = plain_call(FI_COLL_BROADCAST, 1, 0);
 	const char *log;

@@ -79,13 +79,13 @@ TEST(discovery, nothing_is_offered_unless_named)
 	check_not_offered_unnamed();
 }
 
-TEST(discovery, a_negated_fi_provider_does_not_name_the_layer, .ranks = 1)
+TEST(environment, a_negated_fi_provider_does_not_name_the_layer, .ranks = 1)
 {
 	if (!reran_with("FI_PROVIDER", "^no_such_provider;ofi_coll"))
 		check_not_offered_unnamed();
 }
 
-TEST(discovery, fi_provider_selects_the_stack, .ranks = 1)
+TEST(environment, fi_provider_selects_the_stack, .ranks = 1)
 {
 	struct group group = { 0 };
 	struct world *world;
@@ -101,7 +101,7 @@ TEST(discovery, fi_provider_selects_the_stack, .ranks = 1)
 	endpoint_close(world);
 }
 
-TEST(discovery, what_no_hints_give_runs_collectives, .ranks = 1)
+TEST(environment, what_no_hints_give_runs_collectives, .ranks = 1)
 {
 	struct world_options options = { .cq_format = FI_CQ_FORMAT_TAGGED };
 	struct group group = { 0 };

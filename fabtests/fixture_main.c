@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "fixture_endpoint.h"
+#include "fixture_process.h"
 
 #define MAX_TESTS 1024
 #define LAYER_SUFFIX ";ofi_coll"
@@ -212,6 +213,7 @@ int main(int argc, char **argv)
 			puts(tests[i]->name);
 		return 0;
 	}
+	use_huge_pages();
 	/* libfabric loads its providers on the first call, which forked ranks then need not do. */
 	hints = endpoint_hints(FI_COLLECTIVE);
 	if (!is_offered(hints))

@@ -63,6 +63,29 @@ const char *stderr_release(void)
 	return text;
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): GCC has no header for it */
+__attribute__((weak)) int
+__sanitizer_install_malloc_and_free_hooks(void (*allocated)(const volatile void *, size_t),
+					  void (*freed)(const volatile void *));
+
+static void advise_huge_pages(const volatile void *block, size_t size)
+{
+	uintptr_t start = (uintptr_t) block;
+
+	if (size >= 2 * MIB)
+		madvise((void *) (start - start % getpagesize()), size, MADV_HUGEPAGE);
+}
+
+static void ignore_free(const volatile void *block)
+{
+}
+
+void use_huge_pages(void)
+{
+	if (__sanitizer_install_malloc_and_free_hooks)
+		__sanitizer_install_malloc_and_free_hooks(advise_huge_pages, ignore_free);
+}
+
 char *scratch_create(void)
 {
 	char *folder;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a test needs of its own process: another environment, its stderr, and scratch files. */
+/* What a test needs of its own process: another environment, its stderr, heap and files. */
 #ifndef FIXTURE_PROCESS_H
 #define FIXTURE_PROCESS_H
 
@@ -17,6 +17,9 @@ bool reran_with(const char *variable, const char *value);
 /* What is written to stderr between the two. The text holds until the next capture. */
 void stderr_capture(void);
 const char *stderr_release(void);
+
+/* Under a sanitizer, whose allocator has no such setting, asks for huge pages for large blocks. */
+void use_huge_pages(void);
 
 /* A new, empty folder of this rank's, and its removal with all that it holds. */
 char *scratch_create(void);

@@ -59,19 +59,34 @@ static void check_aftermath(struct world *busy, struct exchange *exchange)
 	group_close(&exchange->group);
 }
 
-static void at_each_moment(uint32_t timeout, void (*end_and_resume)(struct exchange *exchange))
-{
-	struct world *world = endpoint_open(NULL, NULL);
-	struct exchange exchange;
+struct trial {
+	int turns;
+	uint32_t timeout;
+	void (*end_and_resume)(struct exchange *exchange);
+};
 
-	for (size_t i = 0; i < COUNT_OF(moments); i++) {
-		interrupt(world, &exchange, moments[i], job.rank ? 0 : timeout);
-		if (!job.rank)
-			end_and_resume(&exchange);
-		check_aftermath(world, &exchange);
-	}
+static void run_trial(void *context)
+{
+	const struct trial *trial = context;
+	struct exchange exchange;
+	struct world *world;
+
+	job_limit_time(50);
+	world = endpoint_open(NULL, NULL);
+	interrupt(world, &exchange, trial->turns, job.rank ? 0 : trial->timeout);
+	if (!job.rank)
+		trial->end_and_resume(&exchange);
+	check_aftermath(world, &exchange);
 	regroup(world, EVERYONE);
 	endpoint_close(world);
+}
+
+/* Each rank of the test starts a pair for one moment, so that the pairs' waits overlap. */
+static void at_each_moment(uint32_t timeout, void (*end_and_resume)(struct exchange *exchange))
+{
+	struct trial trial = { moments[job.rank], timeout, end_and_resume };
+
+	CHECK_THAT(!job_run(2, run_trial, &trial), "after %d turns", trial.turns);
 }
 
 static void time_out(struct exchange *exchange)
@@ -82,7 +97,7 @@ static void time_out(struct exchange *exchange)
 	resume_rank(1);
 }
 
-TEST(fault_buffers, are_left_alone_after_a_timeout, .ranks = 2)
+TEST(fault_buffers, are_left_alone_after_a_timeout, .ranks = COUNT_OF(moments))
 {
 	at_each_moment(150, time_out);
 }
@@ -106,7 +121,7 @@ static void abort_group(struct exchange *exchange)
 	}
 }
 
-TEST(fault_buffers, are_left_alone_after_an_abort, .ranks = 2)
+TEST(fault_buffers, are_left_alone_after_an_abort, .ranks = COUNT_OF(moments))
 {
 	at_each_moment(0, abort_group);
 }
@@ -129,12 +144,13 @@ static void close_group(struct exchange *exchange)
 		scribble(&exchange->call);
 }
 
-TEST(fault_buffers, are_left_alone_after_the_group_closes_with_a_timeout_set, .ranks = 2)
+TEST(fault_buffers, are_left_alone_after_the_group_closes_with_a_timeout_set,
+     .ranks = COUNT_OF(moments))
 {
 	at_each_moment(60000, close_group);
 }
 
-TEST(fault_buffers, are_left_alone_after_the_group_closes, .ranks = 2)
+TEST(fault_buffers, are_left_alone_after_the_group_closes, .ranks = COUNT_OF(moments))
 {
 	at_each_moment(0, close_group);
 }

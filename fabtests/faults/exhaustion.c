@@ -36,10 +36,10 @@ static void disarm(struct sweep *sweep, struct world *busy)
 /* An attempt returns whether the step worked on this rank. */
 static void for_every_n(struct sweep *sweep, bool (*attempt)(struct sweep *sweep))
 {
+	struct holdings before = holdings_now();
 	int failures_without_cause = 0;
 
 	for (sweep->n = 1;; sweep->n += sweep->struck) {
-		struct holdings before = holdings_now();
 		bool worked = attempt(sweep);
 
 		check_holdings(before);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Kills, stops and inspects the processes of a test's own job. */
-#include <errno.h>
+#include <dirent.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -52,28 +52,31 @@ void resume_rank(int victim)
 	CHECK_OK(kill(launch_pid(job.launch, victim), SIGCONT));
 }
 
-/* libfabric 1.17's tcp loses the socket of a peer that stops while connecting; ofi_coll has none.
- */
+/* libfabric 1.17's tcp loses the socket of a peer that stops in connecting; ofi_coll has none. */
 static size_t count_descriptors(void)
 {
+	DIR *listing = opendir("/proc/self/fd");
+	const struct dirent *entry;
 	size_t count = 0;
 
-	for (int fd = 0; fd < FD_SETSIZE; fd++) {
+	CHECK(listing);
+	while ((entry = readdir(listing))) {
 		int protocol = 0;
 
-		if (!getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol,
-				&(socklen_t){ sizeof(protocol) }) ||
-		    errno != EBADF)
-			count += protocol != IPPROTO_TCP;
+		if (*entry->d_name == '.')
+			continue;
+		getsockopt(strtol(entry->d_name, NULL, 10), SOL_SOCKET, SO_PROTOCOL, &protocol,
+			   &(socklen_t){ sizeof(protocol) });
+		count += protocol != IPPROTO_TCP;
 	}
+	closedir(listing);
 	return count;
 }
 
+/* The permissions of a shared mapping end in "s". */
 struct holdings holdings_now(void)
 {
-	return (struct holdings){ count_descriptors(),
-				  count_lines("/proc/self/maps", "/memfd:") +
-					  count_lines("/proc/self/maps", "/dev/shm/") };
+	return (struct holdings){ count_descriptors(), count_lines("/proc/self/maps", "-s ") };
 }
 
 void check_holdings(struct holdings before)
