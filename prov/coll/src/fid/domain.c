@@ -78,11 +78,14 @@ static int open_scalable_ep(struct fid_domain *fid, struct fi_info *info, struct
 	if (!lower_info)
 		return -FI_ENOMEM;
 	ret = fi_scalable_ep(domain->lower, lower_info, &lower, context);
-	coll_freeinfo(lower_info);
 	ret = coll_ep_wrap(&domain->object, domain, ret, lower, sep, context);
-	if (!ret)
-		coll_ep_note_flags(*sep, info->tx_attr, info->rx_attr);
-	return ret;
+	if (ret) {
+		coll_freeinfo(lower_info);
+		return ret;
+	}
+	coll_wrapper(*sep, coll_ep)->lower_info = lower_info;
+	coll_ep_note_flags(*sep, info->tx_attr, info->rx_attr);
+	return 0;
 }
 
 /* A shared transmit context is laid out as the start of an endpoint. */
@@ -91,7 +94,9 @@ static int open_stx(struct fid_domain *fid, struct fi_tx_attr *attr, struct fid_
 {
 	struct coll_domain *domain = coll_wrapper(fid, coll_domain);
 	struct fid_stx *lower = NULL;
-	int ret = fi_stx_context(domain->lower, attr, &lower, context);
+	struct fi_tx_attr copy;
+	int ret =
+		fi_stx_context(domain->lower, COLL_CONTEXT_ATTR_LOWER(attr, copy), &lower, context);
 
 	return coll_ep_wrap(&domain->object, domain, ret, (struct fid_ep *) lower,
 			    (struct fid_ep **) stx, context);
@@ -102,7 +107,9 @@ static int open_srx(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_
 {
 	struct coll_domain *domain = coll_wrapper(fid, coll_domain);
 	struct fid_ep *lower = NULL;
-	int ret = fi_srx_context(domain->lower, attr, &lower, context);
+	struct fi_rx_attr copy;
+	int ret =
+		fi_srx_context(domain->lower, COLL_CONTEXT_ATTR_LOWER(attr, copy), &lower, context);
 
 	ret = coll_ep_wrap(&domain->object, domain, ret, lower, srx, context);
 	if (!ret)

@@ -36,6 +36,7 @@ static int ep_close(struct fid *fid)
 	if (station)
 		coll_station_close(station);
 	unbind_all(ep);
+	coll_freeinfo(ep->lower_info);
 	free(ep);
 	return 0;
 }
@@ -175,7 +176,9 @@ static int ep_tx_ctx(struct fid_ep *fid, int index, struct fi_tx_attr *attr, str
 {
 	struct coll_ep *ep = coll_wrapper(fid, coll_ep);
 	struct fid_ep *lower = NULL;
-	int ret = fi_tx_context(ep->lower, index, attr, &lower, context);
+	struct fi_tx_attr copy;
+	int ret = fi_tx_context(ep->lower, index, COLL_CONTEXT_ATTR_LOWER(attr, copy), &lower,
+				context);
 
 	ret = wrap_child(ep, ret, lower, opened, context);
 	if (!ret)
@@ -188,7 +191,9 @@ static int ep_rx_ctx(struct fid_ep *fid, int index, struct fi_rx_attr *attr, str
 {
 	struct coll_ep *ep = coll_wrapper(fid, coll_ep);
 	struct fid_ep *lower = NULL;
-	int ret = fi_rx_context(ep->lower, index, attr, &lower, context);
+	struct fi_rx_attr copy;
+	int ret = fi_rx_context(ep->lower, index, COLL_CONTEXT_ATTR_LOWER(attr, copy), &lower,
+				context);
 
 	ret = wrap_child(ep, ret, lower, opened, context);
 	if (!ret)

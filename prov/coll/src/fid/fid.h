@@ -183,6 +183,8 @@ struct coll_ep {
 	uint64_t op_flags[COLL_DIRECTIONS];
 	struct coll_domain *domain;
 	struct coll_refs bound;
+	/* Of a scalable endpoint: sockets reads it again for each context. */
+	struct fi_info *lower_info;
 };
 
 struct coll_mc {
@@ -232,6 +234,9 @@ int coll_getinfo(uint32_t version, const char *node, const char *service, uint64
 		 const struct fi_info *hints, struct fi_info **info);
 /* A copy of the caller's hints or info, as the lower provider should see it. */
 struct fi_info *coll_info_lower(const struct fi_info *info, bool collective);
+/* The same of a context's fi_tx_attr or fi_rx_attr, made in `copy`. NULL stays NULL. */
+#define COLL_CONTEXT_ATTR_LOWER(attr, copy) \
+	((attr) ? ((copy) = *(attr), (copy).caps &= ~FI_COLLECTIVE, &(copy)) : NULL)
 /* For a lower provider that the layer's thread drives. */
 void coll_info_make_manual(struct fi_info *lower);
 /* Turns a lower provider's answer into the layer's. Returns false if it cannot be used. */
