@@ -237,19 +237,6 @@ TEST(rules, members_whose_rules_differ_fail_to_join, .min_ranks = 2)
 	endpoint_close(world);
 }
 
-static void check_endpoint_refused(struct world *world, const char *message)
-{
-	struct fid_ep *ep;
-	const char *said;
-	int ret;
-
-	stderr_capture();
-	ret = fi_endpoint(world->domain, world->info, &ep, NULL);
-	said = stderr_release();
-	CHECK_EQ(ret, -FI_EINVAL);
-	CHECK_THAT(strstr(said, message), "stderr lacks '%s': %s", message, said);
-}
-
 TEST(rules, a_bad_line_is_named_by_file_and_line)
 {
 	static const char *const cases[][2] = {

@@ -207,9 +207,7 @@ TEST(arguments, a_join_needs_an_eq)
 	struct fid_mc *mc;
 
 	CHECK_OK(fi_endpoint(world->domain, world->info, &ep, NULL));
-	CHECK_OK(fi_ep_bind(ep, &world->av->fid, 0));
-	CHECK_OK(fi_ep_bind(ep, &world->cq->fid, FI_TRANSMIT | FI_RECV));
-	CHECK_OK(fi_enable(ep));
+	endpoint_enable(&(struct world){ .av = world->av }, ep, world->cq, world->cq);
 	CHECK_EQ(fi_join_collective(ep, FI_ADDR_NOTAVAIL, set, 0, &mc, NULL), -FI_ENOEQ);
 	CHECK_OK(fi_close(&ep->fid));
 	CHECK_OK(fi_close(&set->fid));

@@ -41,9 +41,8 @@ static void cancel_by_closing(size_t count)
 		snapshot(&call);
 	}
 	job_barrier(world);
-	if (job.rank) {
+	if (job.rank)
 		repeat_until_it_fails(&group, &call);
-	}
 	CHECK_THAT(call_wait(&call) == FI_ECANCELED, "it ended with %d: %s", call.request.err,
 		   call.request.text);
 	job_barrier(world);

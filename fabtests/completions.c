@@ -71,7 +71,7 @@ TEST(completions, selective_ones_come_only_when_asked_for_and_a_counter_drives_t
 	counters_close_with(world, &counters);
 }
 
-TEST(completions, the_endpoints_op_flags_ask_for_a_plain_barriers)
+TEST(completions, a_barrier_with_no_flags_follows_the_endpoints_op_flags)
 {
 	struct counters counters = { 0 };
 	struct world *world = open_selective(&counters, FI_COMPLETION);
@@ -109,37 +109,59 @@ static void expect_nothing(void *cq)
 	CHECK_EQ(fi_cq_read(cq, &entry, 1), -FI_EAGAIN);
 }
 
-/* Rank 0 reads nothing but `cq` until the others have finished what needs it. */
-static void meet_reading_only(struct fid_cq *cq)
+static void expect_no_count(void *counter)
 {
-	job.launch->idle = job.rank ? NULL : expect_nothing;
-	job.launch->idle_context = cq;
+	CHECK_EQ(fi_cntr_read(counter), 0);
+}
+
+/* Rank 0 does nothing but `read` until the others have finished what needs it. */
+static void meet_reading_only(void (*read)(void *source), void *source)
+{
+	job.launch->idle = job.rank ? NULL : read;
+	job.launch->idle_context = source;
 	CHECK_OK(launch_barrier(job.launch));
+}
+
+static void check_driven_by(struct world *world, void (*read)(void *source), void *source)
+{
+	struct call call = plain_call(FI_COLL_ALLREDUCE, 2100, 0);
+	struct group group = { 0 };
+
+	group_start_join(world, &group);
+	if (job.rank)
+		group_check_joined(&group);
+	meet_reading_only(read, source);
+	group_check_joined(&group);
+	call_start(&group, &call);
+	if (job.rank)
+		call_wait(&call);
+	meet_reading_only(read, source);
+	call_finish(&call);
+	read(source);
+	group_close(&group);
 }
 
 TEST(completions, they_go_to_the_transmit_cq_while_the_receive_cq_drives_them_too)
 {
 	struct world *first = endpoint_open(NULL, NULL), *world;
 	struct fid_cq *receive = cq_open(first, (struct fi_cq_attr){ 0 });
-	struct call call = plain_call(FI_COLL_ALLREDUCE, 2100, 0);
-	struct group group = { 0 };
 
 	world = sibling_open(first, first->cq, receive);
-	group_start_join(world, &group);
-	if (job.rank)
-		group_check_joined(&group);
-	meet_reading_only(receive);
-	group_check_joined(&group);
-	call_start(&group, &call);
-	if (job.rank)
-		call_wait(&call);
-	meet_reading_only(receive);
-	call_finish(&call);
-	expect_nothing(receive);
-	group_close(&group);
+	check_driven_by(world, expect_nothing, receive);
 	sibling_close(world);
 	CHECK_OK(fi_close(&receive->fid));
 	endpoint_close(first);
+}
+
+TEST(completions, the_receive_counter_drives_joins_and_collectives_and_counts_neither)
+{
+	struct counters counters = { 0 };
+	struct world *world =
+		endpoint_open(NULL, &(struct world_options){ .before_enable = counters_bind,
+							     .context = &counters });
+
+	check_driven_by(world, expect_no_count, counters.received);
+	counters_close_with(world, &counters);
 }
 
 TEST(completions, two_endpoints_share_one_cq)

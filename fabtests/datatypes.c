@@ -121,7 +121,7 @@ TEST(datatypes, half_and_8_bit_sums_round_to_nearest_even, .min_ranks = 2)
 static void check_query(enum fi_coll_kind kind, enum fi_datatype datatype, enum fi_op op)
 {
 	struct reference reference = { .datatype = datatype, .op = op };
-	struct fi_collective_attr attr = { .op = op, .datatype = datatype, .mode = 0 };
+	struct fi_collective_attr attr = { .op = op, .datatype = datatype, .mode = ~0ULL };
 	bool works =
 		kind_reduces(kind) ? reference_supports(datatype, op) : datatype < DATATYPE_COUNT;
 	int ret = fi_query_collective(shared_endpoint()->domain, (enum fi_collective_op) kind,

@@ -205,19 +205,13 @@ TEST(discovery, the_threading_model_asked_for_is_given)
 	}
 }
 
-TEST(discovery, libfabric_lists_the_settings)
+TEST(discovery, single_node_claims_that_a_local_provider_reaches_other_nodes)
 {
-	static const char *const names[] = { "FI_OFI_COLL_SHM", "FI_OFI_COLL_NODE",
-					     "FI_OFI_COLL_TIMEOUT_MS", "FI_OFI_COLL_RULES",
-					     "FI_OFI_COLL_TRACE" };
-	struct fi_param *params;
-	size_t found = 0;
-	int count;
+	struct fi_info *hints = hints_naming("shm;ofi_coll", FI_COLLECTIVE | FI_REMOTE_COMM), *info;
 
-	CHECK_OK(fi_getparams(&params, &count));
-	for (int i = 0; i < count; i++)
-		for (size_t j = 0; j < COUNT_OF(names); j++)
-			found += !strcmp(params[i].name, names[j]);
-	fi_freeparams(params);
-	CHECK_EQ(found, COUNT_OF(names));
+	CHECK(!is_offered(hints));
+	setting("SINGLE_NODE", "1");
+	info = first_offer(hints);
+	CHECK(info->caps & FI_REMOTE_COMM && info->caps & FI_LOCAL_COMM);
+	fi_freeinfo(info);
 }

@@ -5,16 +5,12 @@
 TEST(extensions, the_table_has_its_size_and_version_under_one_name)
 {
 	struct world *world = shared_endpoint();
-	size_t size = 0, rank = SIZE_MAX;
 	void *ops;
 
 	CHECK_EQ(world->ops->size, sizeof(struct fi_coll_ops));
 	CHECK_EQ(world->ops->version, FI_COLL_OPS_VERSION);
 	CHECK(fi_open_ops(&world->ep->fid, "no_such_ops", 0, &ops, NULL) < 0);
-	CHECK_OK(world->ops->group_size(shared_group()->mc, &size));
-	CHECK_OK(world->ops->group_rank(shared_group()->mc, &rank));
-	CHECK_EQ(size, job.size);
-	CHECK_EQ(rank, job.rank);
+	group_check_membership(shared_group());
 }
 
 static void run_kinds(enum fi_coll_kind first, enum fi_coll_kind last, int rounds)

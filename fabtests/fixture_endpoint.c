@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "fixture_endpoint.h"
+#include "fixture_process.h"
 
 static struct request *remote_request;
 
@@ -63,6 +64,19 @@ struct world *endpoint_open(struct fi_info *hints, const struct world_options *o
 	return world;
 }
 
+void check_endpoint_refused(struct world *world, const char *message)
+{
+	struct fid_ep *ep;
+	const char *said;
+	int ret;
+
+	stderr_capture();
+	ret = fi_endpoint(world->domain, world->info, &ep, NULL);
+	said = stderr_release();
+	CHECK_EQ(ret, -FI_EINVAL);
+	CHECK_THAT(strstr(said, message), "stderr lacks '%s': %s", message, said);
+}
+
 void endpoint_close_now(struct world *world)
 {
 	CHECK_OK(world_close(world));
@@ -95,7 +109,7 @@ static struct request *pending_request(void *context)
 	return request;
 }
 
-void request_complete(const struct fi_cq_tagged_entry *entry)
+static void request_complete(const struct fi_cq_tagged_entry *entry)
 {
 	struct request *request = pending_request(
 		entry->flags & FI_REMOTE_WRITE ? remote_request : entry->op_context);

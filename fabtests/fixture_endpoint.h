@@ -23,6 +23,8 @@ struct world *endpoint_open(struct fi_info *hints, const struct world_options *o
 /* After a job_barrier. Where ranks must not wait for one another, use endpoint_close_now. */
 void endpoint_close(struct world *world);
 void endpoint_close_now(struct world *world);
+/* Checks that the settings let no further endpoint open, and that stderr says so. */
+void check_endpoint_refused(struct world *world, const char *message);
 
 /* The context of an operation or a join, and how it ended. */
 struct request {
@@ -41,9 +43,10 @@ struct request {
 void *request_arm(struct request *request);
 /* Arms it for the next completion of a peer's write, which has no context. */
 void request_expect_remote(struct request *request);
-/* Hands a completion to its request. A foreign or repeated one fails the test. */
-void request_complete(const struct fi_cq_tagged_entry *entry);
-/* Takes the result of fi_cq_read or fi_cq_sread, errors included. Returns how many ended. */
+/*
+ * Hands what a read returned, errors included, to the requests. A foreign or repeated completion
+ * fails the test. Returns how many ended.
+ */
 int cq_dispatch(struct fid_cq *cq, const struct fi_cq_tagged_entry *entries, ssize_t result);
 int eq_dispatch(struct fid_eq *eq, uint32_t event, const struct fi_eq_entry *entry, ssize_t result);
 /* Each reads once, and yields the CPU if nothing came. */
@@ -91,6 +94,8 @@ void group_start_join(struct world *world, struct group *group);
 /* Reads the EQ alone, and returns 0 or the event's positive error. Close the group either way. */
 int group_wait_join(struct group *group);
 void group_check_joined(struct group *group);
+/* The same, and that the provider gives the size and the rank that the test expects. */
+void group_check_membership(struct group *group);
 void group_join(struct world *world, struct group *group);
 void group_close(struct group *group);
 

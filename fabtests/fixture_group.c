@@ -70,6 +70,17 @@ void group_check_joined(struct group *group)
 		   group->join.text);
 }
 
+void group_check_membership(struct group *group)
+{
+	size_t size, rank;
+
+	group_check_joined(group);
+	CHECK_OK(group->world->ops->group_size(group->mc, &size));
+	CHECK_OK(group->world->ops->group_rank(group->mc, &rank));
+	CHECK_EQ(size, group->size);
+	CHECK_EQ(rank, group->rank);
+}
+
 void group_join(struct world *world, struct group *group)
 {
 	group_start_join(world, group);

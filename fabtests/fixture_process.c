@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reruns a test in another environment, captures stderr, and keeps scratch folders. */
+/* Reruns a test in another environment, and looks after this process's stderr, heap and files. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "fixture_process.h"
@@ -84,6 +86,16 @@ void use_huge_pages(void)
 {
 	if (__sanitizer_install_malloc_and_free_hooks)
 		__sanitizer_install_malloc_and_free_hooks(advise_huge_pages, ignore_free);
+}
+
+void signal_self_after(int signal, long nanoseconds)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal };
+	struct itimerspec delay = { .it_value.tv_nsec = nanoseconds };
+	timer_t timer;
+
+	CHECK_OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
+	CHECK_OK(timer_settime(timer, 0, &delay, NULL));
 }
 
 char *scratch_create(void)

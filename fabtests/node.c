@@ -14,7 +14,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "fixture_call.h"
@@ -179,18 +178,12 @@ TEST(node, shared_memory_keeps_its_bound_at_64_ranks_whatever_the_groups, .ranks
 
 static void kill_self_after(double microseconds)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-	struct itimerspec when = { .it_value.tv_nsec = microseconds * 1000 };
-	timer_t timer;
-
 	for (int rank = 0; rank < job.size; rank++)
 		launch_expect_loss(job.launch, rank);
-	CHECK_OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
-	CHECK_OK(timer_settime(timer, 0, &when, NULL));
+	signal_self_after(SIGKILL, microseconds * 1000);
 }
 
-/* One rank is killed 10 us to 10 ms into the join or the collectives; the launcher kills the rest.
- */
+/* One rank is killed 10 us to 10 ms into the join or the collectives, and then the rest. */
 static void work_until_killed(void *context)
 {
 	unsigned int round = *(unsigned int *) context;

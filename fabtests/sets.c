@@ -43,7 +43,6 @@ static void keep_if(struct model *model, const struct model *other, bool held)
 static void check_model(struct world *world, const struct model *model)
 {
 	struct group group = { .size = model->size };
-	size_t size, rank;
 	fi_addr_t addr;
 
 	if (!holds(model, job.rank)) {
@@ -55,11 +54,7 @@ static void check_model(struct world *world, const struct model *model)
 	memcpy(group.members, model->members, sizeof(group.members));
 	CHECK_OK(fi_av_set_addr(model->set, &addr));
 	CHECK_OK(group_post_join(world, &group, model->set, addr));
-	group_check_joined(&group);
-	CHECK_OK(world->ops->group_size(group.mc, &size));
-	CHECK_OK(world->ops->group_rank(group.mc, &rank));
-	CHECK_EQ(size, group.size);
-	CHECK_EQ(rank, group.rank);
+	group_check_membership(&group);
 	call_run(&group, plain_call(FI_COLL_GATHER, 2, group.size - 1));
 	call_run(&group, plain_call(FI_COLL_BROADCAST, 2, group.size / 2));
 	group_close(&group);
@@ -194,10 +189,9 @@ static void edit(struct world *world, struct model *model, uint64_t seed)
 		uint64_t random = mix(seed, step);
 		struct model one = { .size = 1, .members = { (random >> 8) % job.size } };
 		fi_addr_t addr = world->addrs[one.members[0]];
-		bool removes = random % 4 == 0, changes = holds(model, one.members[0]) == removes;
-		int ret = (removes ? fi_av_set_remove : fi_av_set_insert)(model->set, addr);
+		bool removes = random % 4 == 0;
 
-		CHECK(!ret || !changes);
+		CHECK_OK((removes ? fi_av_set_remove : fi_av_set_insert)(model->set, addr));
 		if (removes)
 			keep_if(model, &one, false);
 		else

@@ -17,12 +17,12 @@ static void hold_until(struct transfer *transfer, struct fid_cntr *counter, uint
 	transfer->flags |= FI_TRIGGER;
 }
 
-/* Only the message form takes flags; the others have those of an alias. */
-static void trigger_one(struct transfer *transfer, struct fid_cntr *counter, struct fid_ep *alias)
+/* Only the message form takes flags; the others have those of their endpoint. */
+static void trigger_one(struct transfer *transfer, struct fid_cntr *counter, struct fid_ep *ep)
 {
 	hold_until(transfer, counter, fi_cntr_read(counter) + 2);
 	if (transfer->form != MESSAGE)
-		transfer->ep = alias;
+		transfer->ep = ep;
 	transfer_post(transfer);
 	CHECK_OK(fi_cntr_add(counter, 1));
 	transfer_check_held(transfer);
@@ -65,6 +65,38 @@ static void trigger_each(struct world *world)
 TEST(triggers, hold_a_transfer_of_any_form_until_its_threshold)
 {
 	with_and_without_collectives(TRIGGER_CAPS, NULL, trigger_each);
+}
+
+static void trigger_on_a_context(struct world *world)
+{
+	struct fid_cntr *counter = counter_open(world, FI_WAIT_NONE);
+	uint64_t flags = FI_TRANSMIT | FI_TRIGGER | FI_COMPLETION;
+	struct fid_ep *scalable, *contexts[2];
+	struct transfer transfer;
+
+	CHECK_OK(fi_scalable_ep(world->domain, world->info, &scalable, NULL));
+	CHECK_OK(fi_scalable_ep_bind(scalable, &world->av->fid, 0));
+	CHECK_OK(fi_tx_context(scalable, 0, world->info->tx_attr, &contexts[0], NULL));
+	CHECK_OK(fi_rx_context(scalable, 0, NULL, &contexts[1], NULL));
+	for (int i = 0; i < 2; i++) {
+		CHECK_OK(fi_ep_bind(contexts[i], &world->cq->fid, i ? FI_RECV : FI_TRANSMIT));
+		CHECK_OK(fi_enable(contexts[i]));
+	}
+	CHECK_OK(fi_enable(scalable));
+	CHECK_OK(fi_control(&contexts[0]->fid, FI_SETOPSFLAG, &flags));
+	transfer_open(&transfer, world);
+	CHECK(transfer_prepare(&transfer, FI_OP_SEND, PLAIN));
+	trigger_one(&transfer, counter, contexts[0]);
+	transfer_close(&transfer);
+	for (int i = 0; i < 2; i++)
+		CHECK_OK(fi_close(&contexts[i]->fid));
+	CHECK_OK(fi_close(&scalable->fid));
+	CHECK_OK(fi_close(&counter->fid));
+}
+
+TEST(triggers, follow_the_op_flags_of_a_scalable_endpoints_context)
+{
+	with_and_without_collectives(TRIGGER_CAPS, NULL, trigger_on_a_context);
 }
 
 static int queue(struct world *world, struct fi_deferred_work *work)

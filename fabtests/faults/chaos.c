@@ -4,7 +4,6 @@
  * hang or get a wrong success, the survivors must regroup, and nothing may be left over.
  */
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "trouble.h"
@@ -122,18 +121,13 @@ static void run_until_error(const struct round *round, struct group *group)
 
 static void light_fuse(const struct round *round)
 {
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
-				  .sigev_signo = round->mishap == KILL ? SIGKILL : SIGSTOP };
 	uint64_t state = round->seed + 1;
 	long longest = 100000L << draw(&state, 10);
-	struct itimerspec delay = { .it_value.tv_nsec = 1 + draw(&state, longest) };
-	timer_t timer;
 
 	if (round->mishap == MISMATCH || job.rank != round->victim)
 		return;
 	launch_expect_loss(job.launch, job.rank);
-	CHECK_OK(timer_create(CLOCK_MONOTONIC, &event, &timer));
-	CHECK_OK(timer_settime(timer, 0, &delay, NULL));
+	signal_self_after(round->mishap == KILL ? SIGKILL : SIGSTOP, 1 + draw(&state, longest));
 }
 
 static void play(void *context)

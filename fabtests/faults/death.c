@@ -51,7 +51,7 @@ TEST(fault_death, reaches_members_that_wait_for_nobody, .ranks = 6)
 	team_close(&group);
 }
 
-TEST(fault_death, in_the_middle_of_a_large_transfer, .ranks = 3)
+TEST(fault_death, in_the_middle_of_a_large_transfer_gives_no_wrong_data, .ranks = 3)
 {
 	struct call call = plain_call(FI_COLL_ALLREDUCE, 4 * HUGE_COUNT, 0);
 	struct group group;

@@ -143,17 +143,17 @@ static long sweep_collective(struct sweep sweep, enum fi_coll_kind kind, size_t 
 	return sweep.strikes;
 }
 
-TEST(fault_exhaustion, of_memory_while_opening, .ranks = 1)
+TEST(fault_exhaustion, of_memory_while_opening_leaks_nothing, .ranks = 1)
 {
 	sweep_opening((struct sweep){ .fail_nth = starve_nth });
 }
 
-TEST(fault_exhaustion, of_memory_in_a_join, .ranks = 3)
+TEST(fault_exhaustion, of_memory_in_a_join_leaves_the_endpoint_usable, .ranks = 3)
 {
 	sweep_joins((struct sweep){ .fail_nth = starve_nth, .timeout = PATIENCE_MS / 2 });
 }
 
-TEST(fault_exhaustion, of_memory_in_each_collective, .ranks = 3)
+TEST(fault_exhaustion, of_memory_in_each_collective_gives_no_hang_or_wrong_data, .ranks = 3)
 {
 	struct sweep sweep = { .fail_nth = starve_nth };
 
@@ -161,7 +161,7 @@ TEST(fault_exhaustion, of_memory_in_each_collective, .ranks = 3)
 		CHECK(sweep_collective(sweep, kind, 3) + sweep_collective(sweep, kind, 12 * KIB));
 }
 
-TEST(fault_exhaustion, of_memory_for_bounce_buffers, .ranks = 3)
+TEST(fault_exhaustion, of_memory_for_bounce_buffers_gives_no_hang_or_wrong_data, .ranks = 3)
 {
 	struct sweep sweep = { .fail_nth = starve_nth, .timeout = 5000 };
 
@@ -179,7 +179,7 @@ static bool over_strict(struct sweep *sweep, const char *hook)
 	return true;
 }
 
-TEST(fault_lower, failing_while_opening, .ranks = 1)
+TEST(fault_lower, failing_while_opening_leaks_nothing, .ranks = 1)
 {
 	struct sweep sweep;
 
@@ -198,12 +198,12 @@ static void sweep_messages(const char *hook)
 	sweep_joins(sweep);
 }
 
-TEST(fault_lower, failing_in_a_join_or_a_collective, .ranks = 2)
+TEST(fault_lower, failing_in_a_join_or_a_collective_leaves_the_endpoint_usable, .ranks = 2)
 {
 	sweep_messages("strict_fail_nth");
 }
 
-TEST(fault_lower, cutting_a_message_short, .ranks = 2)
+TEST(fault_lower, cutting_a_message_short_gives_no_hang_or_wrong_data, .ranks = 2)
 {
 	sweep_messages("strict_cut_nth");
 }

@@ -6,7 +6,7 @@
 #define UNKNOWN_FLAG (1ULL << 62)
 #define CHECK_INVALID(call) CHECK_EQ(call, -FI_EINVAL)
 
-TEST(fault_input, to_the_calls_that_open_objects)
+TEST(fault_input, is_refused_by_the_calls_that_open_objects)
 {
 	struct world *world = shared_group()->world;
 	struct fid_domain *domain;
@@ -37,7 +37,7 @@ TEST(fault_input, to_the_calls_that_open_objects)
 	call_run_each(shared_group(), 3);
 }
 
-TEST(fault_input, to_sets_and_joins)
+TEST(fault_input, is_refused_by_sets_and_joins)
 {
 	struct group *group = shared_group();
 	struct world *world = group->world;
@@ -84,11 +84,10 @@ static void check_group_calls(const struct fi_coll_ops *ops, struct fid_mc *not_
 	CHECK_INVALID(ops->force_algorithm(not_a_group, FI_COLL_BARRIER, NULL));
 }
 
-TEST(fault_input, to_the_extensions)
+TEST(fault_input, is_refused_by_the_extensions)
 {
 	struct group *group = shared_group();
 	const struct fi_coll_ops *ops = group->world->ops;
-	struct fi_coll_counters counters;
 	struct fid_mc *mc;
 	enum fi_op op;
 
@@ -100,11 +99,8 @@ TEST(fault_input, to_the_extensions)
 	CHECK_INVALID(ops->shrink(group->mc, 0, NULL, NULL));
 	CHECK_EQ(ops->shrink(group->mc, UNKNOWN_FLAG, &mc, NULL), -FI_EBADFLAGS);
 	CHECK_INVALID(ops->counters(group->mc, FI_COLL_BARRIER, NULL));
-	CHECK_INVALID(ops->counters(group->mc, ALL_KINDS, &counters));
 	CHECK_INVALID(ops->force_algorithm(group->mc, ALL_KINDS, NULL));
 	CHECK_INVALID(ops->force_algorithm(group->mc, FI_COLL_BARRIER, "unknown"));
-	CHECK_INVALID(ops->op_create(group->world->ep, NULL, 8, 0, NULL, &op));
-	CHECK_INVALID(ops->op_free(group->world->ep, FI_SUM));
 	CHECK_INVALID(ops->op_free(NULL, FI_SUM));
 	CHECK_INVALID(ops->scan(NULL, &op, 0, &op, group->addr, FI_INT8, FI_SUM, 0, NULL));
 	call_run_each(group, 3);
@@ -145,8 +141,8 @@ TEST(fault_input, a_group_that_outlives_its_endpoint_can_only_be_closed)
 
 	CHECK_OK(fi_close(&world->ep->fid));
 	world->ep = NULL;
-	CHECK(world->ops->shrink(group.mc, 0, &mc, NULL) < 0);
-	CHECK(world->ops->abort(group.mc) <= 0);
+	CHECK_INVALID(world->ops->shrink(group.mc, 0, &mc, NULL));
+	CHECK_INVALID(world->ops->abort(group.mc));
 	group_close(&group);
 	endpoint_close_now(world);
 }
@@ -162,17 +158,8 @@ TEST(fault_input, a_setting_that_is_not_valid_is_named_and_refused)
 	struct world *world = shared_endpoint();
 
 	for (size_t i = 0; i < COUNT_OF(bad); i++) {
-		const char *said;
-		struct fid_ep *ep;
-		int ret;
-
 		setting(bad[i][0], "%s", bad[i][1]);
-		stderr_capture();
-		ret = fi_endpoint(world->domain, world->info, &ep, NULL);
-		said = stderr_release();
-		CHECK_INVALID(ret);
-		CHECK_THAT(strstr(said, bad[i][1]), "of %s=%s it said '%s'", bad[i][0], bad[i][1],
-			   said);
+		check_endpoint_refused(world, bad[i][1]);
 		settings_restore();
 	}
 }

@@ -98,8 +98,7 @@ TEST(fault_join, fails_when_members_disagree_on_its_flags, .ranks = 3)
 
 	expect_failed_join(world, &group);
 	expect_error(&group.join, FI_EINVAL);
-	if (!fi_barrier(world->ep, group.addr, request_arm(&request)))
-		CHECK(request_wait(world, &request) > 0);
+	CHECK_EQ(fi_barrier(world->ep, group.addr, &request), -FI_EOPBADSTATE);
 	retry(&group);
 }
 

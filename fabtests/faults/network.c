@@ -96,7 +96,7 @@ static void cut_and_recover(void *context)
 	CHECK_THAT(now_ms() - cut <= 5000, "it took %.0f ms", now_ms() - cut);
 	CHECK_EQ(failed_ranks(&group), EVERYONE & ~own_side);
 	start_shrink(&group, &side);
-	check_membership(&side);
+	group_check_membership(&side);
 	group_close(&group);
 	call_run_each(&side, 10 * KIB);
 	team_close(&side);

@@ -35,7 +35,7 @@ TEST(fault_recovery, shrinking_an_aborted_group_keeps_everyone, .min_ranks = 2)
 		CHECK_OK(group.world->ops->abort(group.mc));
 	failed_barrier(&group);
 	start_shrink(&group, &again);
-	check_membership(&again);
+	group_check_membership(&again);
 	group_close(&group);
 	call_run_each(&again, 100);
 	group_close(&again);
@@ -52,7 +52,7 @@ static void break_by_death(struct group *group, int victim)
 static void shrink_to(struct group *group, struct group *survivors)
 {
 	start_shrink(group, survivors);
-	check_membership(survivors);
+	group_check_membership(survivors);
 	group_close(group);
 	set_timeout(survivors, 0);
 	call_run_each(survivors, 100);
@@ -112,7 +112,7 @@ TEST(fault_recovery, shrink_leaves_out_a_member_that_dies_instead_of_joining_it,
 		start_shrink(&group, &survivors);
 	progress_for(group.world, 20);
 	lose(3, SIGKILL);
-	check_membership(&survivors);
+	group_check_membership(&survivors);
 	group_close(&group);
 	call_run_each(&survivors, 100);
 	team_close(&survivors);

@@ -174,14 +174,3 @@ void start_shrink(struct group *parent, struct group *survivors)
 	CHECK_OK(parent->world->ops->shrink(parent->mc, 0, &survivors->mc,
 					    request_arm(&survivors->join)));
 }
-
-void check_membership(struct group *group)
-{
-	size_t size, rank;
-
-	group_check_joined(group);
-	CHECK_OK(group->world->ops->group_size(group->mc, &size));
-	CHECK_OK(group->world->ops->group_rank(group->mc, &rank));
-	CHECK_EQ(size, group->size);
-	CHECK_EQ(rank, group->rank);
-}

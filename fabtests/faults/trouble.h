@@ -58,7 +58,6 @@ bool all_agree(struct world *busy, bool condition);
 void regroup(struct world *world, uint64_t ranks);
 /* Posts a shrink; `survivors` lists the members that the test expects it to have. */
 void start_shrink(struct group *parent, struct group *survivors);
-void check_membership(struct group *group);
 
 /* What would show a leak that no heap checker sees. */
 struct holdings {
