@@ -66,18 +66,43 @@ int coll_ofi_post(struct coll_mpi_comm *core, ompi_communicator_t *comm,
 
 static ompi_request_wait_all_fn_t usual_wait_all;
 
+static bool has_failed(ompi_request_t *request)
+{
+	return request->req_state != OMPI_REQUEST_INACTIVE && REQUEST_COMPLETE(request) &&
+	       request->req_status.MPI_ERROR != MPI_SUCCESS;
+}
+
+/* MPI's binding frees the failed requests. The rest stay for the program to wait on again. */
+static int report_failures(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+{
+	for (size_t i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++) {
+		bool failed = has_failed(requests[i]);
+
+		statuses[i] = failed ? requests[i]->req_status : ompi_status_empty;
+		if (!failed && requests[i]->req_state != OMPI_REQUEST_INACTIVE)
+			statuses[i].MPI_ERROR = MPI_ERR_PENDING;
+	}
+	return MPI_ERR_IN_STATUS;
+}
+
 static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
-	int ret = OMPI_SUCCESS, done = 0;
 	size_t ours = 0;
+	int ret, done;
 
 	while (ours < count && requests[ours]->req_free != request_free)
 		ours++;
 	if (ours == count)
 		return usual_wait_all(count, requests, statuses);
-	while (!ret && !done)
+	for (;;) {
 		ret = ompi_request_test_all(count, requests, &done, statuses);
-	return ret;
+		if (ret || done)
+			return ret;
+		for (size_t i = 0; i < count; i++) {
+			if (has_failed(requests[i]))
+				return report_failures(count, requests, statuses);
+		}
+	}
 }
 
 /*
@@ -93,5 +118,6 @@ void coll_ofi_requests_start(void)
 
 void coll_ofi_requests_stop(void)
 {
-	ompi_request_functions.req_wait_all = usual_wait_all;
+	if (ompi_request_functions.req_wait_all == wait_all)
+		ompi_request_functions.req_wait_all = usual_wait_all;
 }

@@ -39,5 +39,7 @@ bool coll_pmpi_is_complete(MPI_Request request);
 /* requests.c: as coll_mpi_post, with a generalized request. */
 int coll_pmpi_post(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
 		   MPI_Request *handle);
+/* Whether the program holds any such request. */
+bool coll_pmpi_has_requests(void);
 
 #endif /* COLL_PMPI_PRELOAD_H */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives nonblocking calls generalized requests, and keeps their operations alive. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include <utlist.h>
@@ -20,6 +21,13 @@ struct request {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct request *with_user_op;
+/* Relaxed: a thread that waits on a request has been handed it, which orders the count too. */
+static atomic_uint live;
+
+bool coll_pmpi_has_requests(void)
+{
+	return atomic_load_explicit(&live, memory_order_relaxed);
+}
 
 /* The program may free an operation that pending calls use. The last of them then frees it. */
 static int free_op(MPI_Op *op)
@@ -70,6 +78,7 @@ static int query(void *state, MPI_Status *status)
 
 static int release(void *state)
 {
+	atomic_fetch_sub_explicit(&live, 1, memory_order_relaxed);
 	free(state);
 	return MPI_SUCCESS;
 }
@@ -93,6 +102,7 @@ int coll_pmpi_post(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
 		free(request);
 		return ret;
 	}
+	atomic_fetch_add_explicit(&live, 1, memory_order_relaxed);
 	*handle = request->handle;
 	if (call->op && !coll_mpi_operation_find(call->op)) {
 		request->user_op = call->op;

@@ -110,6 +110,31 @@ void every_wait_and_test_reports_a_failure(void)
 	end(comm);
 }
 
+/* The message is sent only afterwards, as one from a dead rank never is. */
+void waitall_reports_a_failure_beside_a_pending_message(void)
+{
+	int values[2] = { 0 }, echo = -1, ret;
+	MPI_Request requests[3] = { MPI_REQUEST_NULL };
+	MPI_Status statuses[3];
+	MPI_Comm comm;
+
+	if (!carrying || world_size == 1)
+		return;
+	comm = begin();
+	set_handlers(MPI_ERRORS_RETURN);
+	MPI_Irecv(&echo, 1, MPI_INT, world_rank, 0, MPI_COMM_WORLD, &requests[1]);
+	MPI_Iallreduce(MPI_IN_PLACE, values, world_rank ? 1 : 2, MPI_INT, MPI_SUM, comm,
+		       &requests[2]);
+	MPI_Error_class(MPI_Waitall(3, requests, statuses), &ret);
+	CHECK(ret == MPI_ERR_IN_STATUS && statuses[0].MPI_ERROR == MPI_SUCCESS);
+	CHECK(statuses[1].MPI_ERROR == MPI_ERR_PENDING);
+	MPI_Error_class(statuses[2].MPI_ERROR, &ret);
+	CHECK(ret == MPI_ERR_OTHER);
+	MPI_Send(&world_rank, 1, MPI_INT, world_rank, 0, MPI_COMM_WORLD);
+	CHECK(MPI_Wait(&requests[1], MPI_STATUS_IGNORE) == MPI_SUCCESS && echo == world_rank);
+	end(comm);
+}
+
 void one_ranks_refusal_fails_all(void)
 {
 	int mine[2] = { 0 }, all[MAX_RANKS], count = world_rank ? 1 : 2;

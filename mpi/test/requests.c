@@ -45,6 +45,26 @@ int complete_pair(enum completion how, MPI_Request requests[2], bool with_status
 	return error;
 }
 
+void waitall_gives_each_request_its_own_status(void)
+{
+	int sum, echoes[2];
+	MPI_Request requests[5] = { MPI_REQUEST_NULL };
+	MPI_Status statuses[5];
+
+	MPI_Irecv(&echoes[0], 1, MPI_INT, MPI_ANY_SOURCE, 5, MPI_COMM_SELF, &requests[1]);
+	start_sum(MPI_COMM_WORLD, 3, &sum, &requests[2]);
+	MPI_Recv_init(&echoes[1], 1, MPI_INT, 0, 6, MPI_COMM_SELF, &requests[3]);
+	MPI_Recv_init(&echoes[1], 1, MPI_INT, 0, 7, MPI_COMM_SELF, &requests[4]);
+	MPI_Start(&requests[4]);
+	MPI_Send(&world_rank, 1, MPI_INT, 0, 7, MPI_COMM_SELF);
+	MPI_Send(&world_rank, 1, MPI_INT, 0, 5, MPI_COMM_SELF);
+	CHECK(MPI_Waitall(5, requests, statuses) == MPI_SUCCESS && sum == serial_sum(3));
+	CHECK(statuses[0].MPI_TAG == MPI_ANY_TAG && statuses[3].MPI_TAG == MPI_ANY_TAG);
+	CHECK(statuses[1].MPI_TAG == 5 && statuses[4].MPI_TAG == 7);
+	CHECK(requests[1] == MPI_REQUEST_NULL && requests[2] == MPI_REQUEST_NULL);
+	CHECK(!MPI_Request_free(&requests[3]) && !MPI_Request_free(&requests[4]));
+}
+
 void every_wait_and_test_completes_a_call(void)
 {
 	for (enum completion how = WAIT; how < COMPLETIONS; how++) {

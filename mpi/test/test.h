@@ -140,6 +140,7 @@ void compare_reductions(const struct twins *twins, int count);
 	X(blocking_calls_may_overlap_idup) \
 	X(in_place_iallreduce_works) \
 	X(every_wait_and_test_completes_a_call) \
+	X(waitall_gives_each_request_its_own_status) \
 	X(message_progresses_while_a_collective_waits) \
 	X(collective_progresses_while_a_message_waits) \
 	X(fallbacks_may_lie_between_carried_calls) \
@@ -151,6 +152,7 @@ void compare_reductions(const struct twins *twins, int count);
 	X(mpi_reports_bad_arguments) \
 	X(mismatch_reaches_the_error_handler) \
 	X(every_wait_and_test_reports_a_failure) \
+	X(waitall_reports_a_failure_beside_a_pending_message) \
 	X(one_ranks_refusal_fails_all) \
 	X(signal_handlers_stay_the_programs) \
 	X(callbacks_may_run_collectives_in_finalize)
