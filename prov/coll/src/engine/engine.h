@@ -270,13 +270,15 @@ bool coll_team_judge(struct coll_team *team, uint64_t waited_ms, struct coll_fau
 /* Needs no lock. */
 void coll_team_request_abort(struct coll_team *team);
 
+/* user_op.c */
+int coll_user_op_create(struct coll_engine *engine, const struct coll_user_op *user_op,
+			enum fi_op *op);
+int coll_user_op_free(struct coll_engine *engine, enum fi_op op);
+
 /* recipe.c. Errors are logged. A recipe is the cache's until coll_op_create takes a reference. */
 int coll_recipe_make(struct coll_team *team, struct coll_what what, size_t count,
 		     struct coll_recipe **recipe);
 int coll_recipe_plan(struct coll_team *team, struct coll_recipe *recipe, bool in_place);
-int coll_user_op_create(struct coll_engine *engine, const struct coll_user_op *user_op,
-			enum fi_op *op);
-int coll_user_op_free(struct coll_engine *engine, enum fi_op op);
 /* For an element of this collective; op is ignored by those that do not reduce. */
 int coll_element_size(const struct coll_engine *engine, struct coll_what what, size_t *size);
 

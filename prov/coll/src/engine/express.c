@@ -61,7 +61,7 @@ static bool write_step(struct coll_step *step, struct coll_team *team,
 		.kind = item->kind,
 		.message_left = item->flags & COLL_MESSAGE_LEFT,
 	};
-	if (item->kind > COLL_RECV_REDUCE)
+	if (!coll_item_is_message(item))
 		return true;
 	step->member = &team->members[item->peer];
 	step->peer = step->member->peer;

@@ -225,6 +225,10 @@ struct coll_task *coll_team_next_task(const struct coll_team *team, size_t *curs
 /* engine.c */
 bool coll_engine_tick(struct coll_engine *engine, uint64_t now_ms, bool watch);
 
+/* user_op.c. Returns NULL for any other operation, or if there is no engine. */
+#define COLL_FIRST_USER_OP 1024
+const struct coll_user_op *coll_user_op_find(const struct coll_engine *engine, uint32_t op);
+
 /* recipe.c */
 void coll_recipe_free(struct coll_engine *engine, struct coll_recipe *recipe);
 void coll_recipe_flush(struct coll_engine *engine);

@@ -1,32 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Works out, and caches, what a call's arguments mean: sizes, kernel, algorithm and windows. */
-#include <stdlib.h>
-
 #include "algo/kinds.h"
 #include "base/hash.h"
 #include "engine/internal.h"
-
-#define FIRST_USER_OP 1024
-#define MAX_USER_OPS (UINT16_MAX + 1 - FIRST_USER_OP)
 
 static bool is_scan(enum fi_coll_kind kind)
 {
 	return kind == FI_COLL_SCAN || kind == FI_COLL_EXSCAN;
 }
 
-static const struct coll_user_op *find_user_op(const struct coll_engine *engine, uint32_t op)
-{
-	size_t index = (size_t) op - FIRST_USER_OP;
-
-	return engine && index < engine->user_op_count && engine->user_ops[index].fn
-		       ? &engine->user_ops[index]
-		       : NULL;
-}
-
 static int find_reduction(const struct coll_engine *engine, struct coll_what what, uint32_t members,
 			  struct coll_reduction *reduction)
 {
-	const struct coll_user_op *user = find_user_op(engine, what.op);
+	const struct coll_user_op *user = coll_user_op_find(engine, what.op);
 
 	if (!coll_kind_is(what.kind, COLL_KIND_REDUCES)) {
 		*reduction = (struct coll_reduction){
@@ -85,7 +71,7 @@ static void lay_out_buffers(struct coll_recipe *recipe, const struct coll_shape 
 
 	recipe->input_bytes = input_blocks(kind, shape, is_root) * block;
 	recipe->result_bytes = result_blocks(kind, shape, is_root) * block;
-	recipe->may_be_in_place = kind != FI_COLL_ALLTOALL;
+	recipe->may_be_in_place = !coll_kind_is(kind, COLL_KIND_NEVER_IN_PLACE);
 	if (recipe->input_bytes != recipe->result_bytes)
 		recipe->in_place_delta =
 			recipe->input_bytes < recipe->result_bytes ? own_block : -own_block;
@@ -104,7 +90,7 @@ static uint64_t sign(const struct coll_recipe *recipe)
 
 	/* Members number their own operations as they please. */
 	if (recipe->reduction.user_fn) {
-		what.op = FIRST_USER_OP;
+		what.op = COLL_FIRST_USER_OP;
 		what.datatype = recipe->reduction.commutative;
 		facts[3] = recipe->reduction.element_size;
 	}
@@ -221,36 +207,4 @@ void coll_recipe_flush(struct coll_engine *engine)
 			coll_recipe_release(engine, engine->recipes[i]);
 		engine->recipes[i] = NULL;
 	}
-}
-
-int coll_user_op_create(struct coll_engine *engine, const struct coll_user_op *user_op,
-			enum fi_op *op)
-{
-	size_t index = 0;
-
-	while (index < engine->user_op_count && engine->user_ops[index].fn)
-		index++;
-	if (index == MAX_USER_OPS)
-		return COLL_REFUSE(FI_ENOSPC, FI_LOG_EP_CTRL,
-				   "an endpoint has at most %d operations", MAX_USER_OPS);
-	if (index == engine->user_op_count) {
-		void *grown = realloc(engine->user_ops, (index + 1) * sizeof(*user_op));
-
-		if (!grown)
-			return -FI_ENOMEM;
-		engine->user_ops = grown;
-		engine->user_op_count++;
-	}
-	engine->user_ops[index] = *user_op;
-	*op = FIRST_USER_OP + index;
-	return 0;
-}
-
-int coll_user_op_free(struct coll_engine *engine, enum fi_op op)
-{
-	if (!find_user_op(engine, op))
-		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL, "%d is not a created operation", op);
-	engine->user_ops[op - FIRST_USER_OP].fn = NULL;
-	coll_recipe_flush(engine);
-	return 0;
 }

@@ -114,7 +114,7 @@ static COLL_HOT void start_task(struct coll_run *run, struct coll_task *task)
 		coll_task_finish(run, task);
 	else if (item->kind == COLL_SEND)
 		start_send(run, task, buf, len);
-	else if (item->kind <= COLL_RECV_REDUCE)
+	else if (coll_item_receives(item))
 		start_receive(run, task, buf, len);
 	else if (coll_unlikely(should_put_off(run, task, len)))
 		run->put_off = task;

@@ -97,5 +97,5 @@ void coll_trace_task(const struct coll_task *task)
 		(unsigned int) (start % 1000), (double) (end - task->started) / 1e3,
 		coll_algo_name(run->op->recipe->choice.algo), team->handle, team->shape.rank,
 		team->seq, (unsigned long long) run->window, task - run->tasks,
-		task->item->kind <= COLL_RECV_REDUCE ? (int) task->item->peer : -1);
+		coll_item_is_message(task->item) ? (int) task->item->peer : -1);
 }

@@ -20,6 +20,7 @@
 #define COLL_OTHER_MESSAGE ((const void *) 1)
 
 struct coll_link;
+struct coll_meter;
 
 /* The link owns its peers, which last as long as it does. */
 struct coll_peer {
@@ -74,11 +75,16 @@ struct coll_xfer {
 	struct coll_list entry;
 	size_t moved;
 	uint32_t in_flight;
-	/* The mover in use goes up to `until`; then the next takes over. */
-	size_t until;
-	uint8_t mover, next_mover, timed, next_timed, stalls;
-	bool far;
+	uint8_t stalls;
 	void *held;
+	struct {
+		/* The mover in use goes up to `until`; then the next takes over. */
+		size_t until;
+		uint8_t mover, next_mover, timed, next_timed;
+		/* What its timings are for, if anything, and which way there is CMA. */
+		struct coll_meter *meter;
+		bool cma_way;
+	} shm;
 };
 
 /* Beside 0, for done, and a negative error. */

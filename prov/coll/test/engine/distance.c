@@ -74,6 +74,15 @@ Test(distance, keeps_its_answer_when_a_fetch_takes_a_little_less_than_one_from_m
 	cr_assert_eq(send_messages(&far, 2000, MEMORY_COST * 4 / 5, 0).taken_for_far, 2000);
 }
 
+Test(distance, is_near_where_the_counter_is_too_coarse_to_tell)
+{
+	struct coll_distance distance = { 0 };
+
+	for (int i = 0; i < 20; i++)
+		coll_distance_record(&distance, i % 2, 8);
+	cr_assert_not(distance.far);
+}
+
 Test(distance, probes_less_than_once_a_mib_while_nothing_changes)
 {
 	const uint32_t messages = 1000 * COLL_MIB / MESSAGE_BYTES;

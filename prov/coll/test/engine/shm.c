@@ -2,6 +2,7 @@
 /* Two real shared-memory links in one process. */
 #include <criterion/criterion.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "link/shm/internal.h"
 
@@ -123,6 +124,12 @@ Test(shm, a_chunk_outlasts_its_lender_until_it_is_read)
 	cr_assert_eq(mappings_of_peers(), 0);
 }
 
+static void settle(void)
+{
+	while (links[STAYER]->ops->poll(links[STAYER]) || links[LEAVER]->ops->poll(links[LEAVER]))
+		continue;
+}
+
 /* Returns the mover that the member has in use for the trade. */
 static enum coll_mover send_block(int member, uint16_t trade)
 {
@@ -135,10 +142,9 @@ static enum coll_mover send_block(int member, uint16_t trade)
 
 	coll_list_init(&send.entry);
 	cr_assert_geq(links[member]->ops->send(&send), 0);
-	while (links[!member]->ops->poll(links[!member]) || links[member]->ops->poll(links[member]))
-		continue;
+	settle();
 	cr_assert_eq(send.moved, EXCHANGE_LEN);
-	return send.next_mover;
+	return send.shm.next_mover;
 }
 
 Test(shm, in_an_exchange_one_member_takes_the_other_s_mover_for_as_long_as_it_hears_of_it)
@@ -161,4 +167,46 @@ Test(shm, in_an_exchange_one_member_takes_the_other_s_mover_for_as_long_as_it_he
 	send_block(!leader, 3);
 	cr_assert_eq(send_block(leader, 3), COLL_MOVER_COPY);
 	leave();
+}
+
+#define LOAN_LEN (400 * COLL_KIB)
+#define READABLE_LEN (192 * COLL_KIB)
+
+static unsigned char *lent, sums[LOAN_LEN];
+static struct coll_xfer summing = { .buf = (char *) sums, .len = LOAN_LEN, .occupied = true };
+
+static void add_in(struct coll_xfer *xfer, size_t offset, const void *data, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		sums[offset + i] += ((const unsigned char *) data)[i];
+}
+
+static bool redeem_with_the_end_unreadable(struct coll_link_user *unused,
+					   const struct coll_msg *msg)
+{
+	cr_assert_not(mprotect(lent + READABLE_LEN, LOAN_LEN - READABLE_LEN, PROT_NONE));
+	links[STAYER]->ops->redeem(msg, &summing);
+	cr_assert_not(mprotect(lent + READABLE_LEN, LOAN_LEN - READABLE_LEN, PROT_READ));
+	return false;
+}
+
+Test(shm, a_loan_that_is_refused_part_way_is_still_reduced_exactly_once)
+{
+	struct coll_xfer send = { .len = LOAN_LEN, .peer = peers[LEAVER], .fanout = 1 };
+
+	lent = mmap(NULL, LOAN_LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	cr_assert_neq(lent, MAP_FAILED);
+	for (size_t i = 0; i < LOAN_LEN; i++)
+		lent[i] = 1 + i % 127;
+	send.buf = (char *) lent;
+	coll_list_init(&send.entry);
+	user.deliver = redeem_with_the_end_unreadable;
+	user.received = add_in;
+	coll_shm_of(links[LEAVER])->mover = COLL_MOVER_CMA;
+	cr_assert_eq(links[LEAVER]->ops->send(&send), COLL_SEND_PENDING);
+	settle();
+	cr_assert(coll_shm_peer_of(peers[LEAVER])->refuses_cma);
+	cr_assert(!memcmp(sums, lent, LOAN_LEN));
+	leave();
+	coll_pool_trim(&pool, 0);
 }

@@ -7,6 +7,7 @@
 
 /* What a reduction reads at a time, so that it is still in the cache when it is combined. */
 #define CMA_STAGE (128 * COLL_KIB)
+_Static_assert(CMA_STAGE % COLL_CHUNK_SIZE == 0, "a refusal counts what was taken in chunks");
 
 static void give_back(const struct coll_loan *loan, uint32_t outcome)
 {

@@ -7,6 +7,8 @@
 #define PROBE_FAR_EVERY (4 * COLL_MIB)
 /* Memory's speed is the yardstick, and changes little. */
 #define STREAMED_EVERY 8
+/* Some CPUs' counters tick too slowly to tell two fetches apart. */
+#define MIN_READABLE_COST 64
 
 enum coll_probe coll_distance_pick(struct coll_distance *distance, size_t len)
 {
@@ -26,7 +28,9 @@ enum coll_probe coll_distance_pick(struct coll_distance *distance, size_t len)
  */
 static bool looks_far(const struct coll_distance *distance, uint64_t cost)
 {
-	return 16 * cost > (distance->far ? 11 : 14) * coll_gauge_median(&distance->streamed);
+	uint64_t memory = coll_gauge_median(&distance->streamed);
+
+	return memory >= MIN_READABLE_COST && 16 * cost > (distance->far ? 11 : 14) * memory;
 }
 
 void coll_distance_record(struct coll_distance *distance, bool streamed, uint32_t cost)

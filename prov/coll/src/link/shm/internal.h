@@ -129,6 +129,12 @@ static inline struct coll_shm_peer *coll_shm_peer_of(struct coll_peer *peer)
 	return coll_container(peer, struct coll_shm_peer, base);
 }
 
+/* Members that take turns on the cores are at no fixed distance, so they share their meters. */
+static inline struct coll_meters *coll_shm_meters(struct coll_shm *link, struct coll_shm_peer *peer)
+{
+	return link->crowded ? &link->crowded_meters : &peer->meters;
+}
+
 static inline size_t coll_chunk_offset(uint32_t chunk)
 {
 	return COLL_HEAD_SIZE + chunk * COLL_CHUNK_SIZE;
@@ -157,6 +163,8 @@ void coll_shm_fail_sends(struct coll_shm *link, struct coll_shm_peer *peer);
 /* mover.c */
 void coll_shm_pick_mover(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer);
 void coll_shm_note_lead(struct coll_shm_peer *peer, uint16_t trade, uint16_t mover);
+
+/* timing.c */
 /* Returns what the borrower is to time: what the xfer asks, unless too many are being timed. */
 enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_peer *peer,
 				      struct coll_xfer *xfer, uint16_t loan, size_t len,

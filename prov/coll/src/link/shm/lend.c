@@ -42,7 +42,7 @@ static void take_back_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	if (!xfer)
 		return;
 	coll_shm_recall(peer, xfer);
-	xfer->moved += MIN(taken, xfer->until - xfer->moved);
+	xfer->moved += MIN(taken, xfer->shm.until - xfer->moved);
 	coll_list_prepend(&peer->blocked, &xfer->entry);
 	link->unfinished++;
 }
@@ -98,20 +98,20 @@ static struct coll_record *describe(struct coll_shm_peer *peer, const struct col
 	record->part.loan = loan;
 	record->part.timed = timed;
 	record->part.trade = xfer->trade;
-	record->part.mover = xfer->next_mover;
+	record->part.mover = xfer->shm.next_mover;
 	return record;
 }
 
 bool coll_shm_lend_private(struct coll_shm *link, struct coll_shm_peer *peer,
 			   struct coll_xfer *xfer)
 {
-	size_t len = xfer->until - xfer->moved;
+	size_t len = xfer->shm.until - xfer->moved;
 	struct coll_record *record;
 	unsigned int slot;
 
 	if (peer->refuses_cma || !~peer->private_lent) {
-		xfer->mover = COLL_MOVER_COPY;
-		xfer->timed = COLL_UNTIMED;
+		xfer->shm.mover = COLL_MOVER_COPY;
+		xfer->shm.timed = COLL_UNTIMED;
 		return false;
 	}
 	slot = __builtin_ctzll(~peer->private_lent);
@@ -198,7 +198,7 @@ static bool within_share(struct coll_shm *link, struct coll_shm_peer *peer, bool
 
 static size_t piece_size(const struct coll_xfer *xfer)
 {
-	size_t pieces = xfer->mover == COLL_MOVER_STREAM ? 1 : xfer->idle_sender ? 4 : 2;
+	size_t pieces = xfer->shm.mover == COLL_MOVER_STREAM ? 1 : xfer->idle_sender ? 4 : 2;
 
 	return MIN(MAX(xfer->len / pieces + MIN_PIECE - 1, MIN_PIECE) & -MIN_PIECE,
 		   COLL_CHUNK_SIZE);
@@ -215,25 +215,29 @@ struct batch {
 static bool add_chunk(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer,
 		      struct batch *batch)
 {
-	size_t offset = xfer->moved + batch->len, len = MIN(xfer->until - offset, piece_size(xfer));
+	size_t offset = xfer->moved + batch->len, piece = piece_size(xfer);
+	/* After a probe, pieces get back in step with those that other peers are lent. */
+	size_t len = MIN(xfer->shm.until - offset, piece - offset % piece);
 	uint16_t *twin = xfer->fanout > 1 ? twin_of(link, xfer->content, offset) : NULL, index;
 	bool atypical = true;
 
-	if (twin && holds_piece(link, peer, *twin, xfer->content, offset)) {
+	if (twin && xfer->shm.timed != COLL_TIME_FETCH &&
+	    holds_piece(link, peer, *twin, xfer->content, offset)) {
 		index = *twin;
 	} else {
-		index = find_chunk(link, xfer->mover, &atypical);
+		index = find_chunk(link, xfer->shm.mover, &atypical);
 		if (index == COLL_NO_CHUNK)
 			return false;
-		if (xfer->mover == COLL_MOVER_STREAM)
+		if (xfer->shm.mover == COLL_MOVER_STREAM)
 			coll_stream(link->common + coll_chunk_offset(index), xfer->buf + offset,
 				    len);
 		else
 			coll_copy_to_shared(link->common + coll_chunk_offset(index),
 					    xfer->buf + offset, len);
-		link->chunks[index] = (struct coll_chunk){
-			.content = xfer->content, .offset = offset, .len = len, .mover = xfer->mover
-		};
+		link->chunks[index] = (struct coll_chunk){ .content = xfer->content,
+							   .offset = offset,
+							   .len = len,
+							   .mover = xfer->shm.mover };
 	}
 	if (twin)
 		*twin = index;
@@ -251,7 +255,7 @@ static size_t batch_limit(struct coll_shm_peer *peer, const struct coll_xfer *xf
 	/* A reader that has nothing else to do waits for the first batch. */
 	size_t limit = MIN(xfer->len / ((xfer->idle_sender ? 8 : 2) * COLL_CHUNK_SIZE), MAX_BATCH);
 
-	return xfer->mover == COLL_MOVER_STREAM && limit > 1 && coll_ring_has_room(peer, limit)
+	return xfer->shm.mover == COLL_MOVER_STREAM && limit > 1 && coll_ring_has_room(peer, limit)
 		       ? limit
 		       : 1;
 }
@@ -259,8 +263,9 @@ static size_t batch_limit(struct coll_shm_peer *peer, const struct coll_xfer *xf
 bool coll_shm_lend_chunks(struct coll_shm *link, struct coll_shm_peer *peer, struct coll_xfer *xfer)
 {
 	/* Past its middle a message meets what most do: a reader at work, and used chunks. */
-	bool timed = xfer->timed == COLL_TIME_READ &&
-		     (xfer->until < xfer->len || 2 * (xfer->moved + piece_size(xfer)) > xfer->len);
+	bool timed =
+		xfer->shm.timed == COLL_TIME_READ &&
+		(xfer->shm.until < xfer->len || 2 * (xfer->moved + piece_size(xfer)) > xfer->len);
 	size_t limit = batch_limit(peer, xfer);
 	struct batch batch = { .typical = true };
 	uint64_t cycles;
@@ -268,20 +273,20 @@ bool coll_shm_lend_chunks(struct coll_shm *link, struct coll_shm_peer *peer, str
 	if (!within_share(link, peer, xfer->cleared))
 		return false;
 	cycles = timed ? coll_cycles() : 0;
-	while (batch.count < limit && xfer->moved + batch.len < xfer->until &&
+	while (batch.count < limit && xfer->moved + batch.len < xfer->shm.until &&
 	       add_chunk(link, peer, xfer, &batch))
 		continue;
 	/* The cost of a store shows only once it has left the core. */
 	if (timed)
 		atomic_thread_fence(memory_order_seq_cst);
-	if (xfer->mover == COLL_MOVER_STREAM)
+	if (xfer->shm.mover == COLL_MOVER_STREAM)
 		coll_stream_fence();
 	cycles = timed ? (coll_cycles() - cycles) / xfer->fanout : 0;
 	for (size_t i = 0; i < batch.count; i++) {
 		size_t len = link->chunks[batch.chunks[i]].len;
 
 		describe(peer, xfer, batch.chunks[i], len,
-			 (timed && batch.typical) || xfer->timed == COLL_TIME_FETCH
+			 (timed && batch.typical) || xfer->shm.timed == COLL_TIME_FETCH
 				 ? coll_shm_start_timing(link, peer, xfer, batch.chunks[i], len,
 							 cycles * len / batch.len)
 				 : COLL_UNTIMED);

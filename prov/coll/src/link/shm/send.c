@@ -75,14 +75,14 @@ static int advance(struct coll_shm *link, struct coll_shm_peer *peer, struct col
 			       ? 0
 			       : COLL_SEND_PENDING;
 	while (xfer->moved < xfer->len) {
-		if (xfer->moved >= xfer->until) {
-			xfer->mover = xfer->next_mover;
-			xfer->timed = xfer->next_timed;
-			xfer->until = xfer->len;
+		if (xfer->moved >= xfer->shm.until) {
+			xfer->shm.mover = xfer->shm.next_mover;
+			xfer->shm.timed = xfer->shm.next_timed;
+			xfer->shm.until = xfer->len;
 		}
 		if (!coll_ring_reserve(peer, 1))
 			return COLL_SEND_PENDING;
-		if (xfer->mover == COLL_MOVER_CMA && coll_shm_lend_private(link, peer, xfer))
+		if (xfer->shm.mover == COLL_MOVER_CMA && coll_shm_lend_private(link, peer, xfer))
 			return COLL_SEND_PENDING;
 		if (coll_shm_lend_chunks(link, peer, xfer))
 			xfer->stalls = 0;
