@@ -85,12 +85,19 @@ static int insert_lower(struct coll_av *av, const struct insertion *in, fi_addr_
 }
 
 /* What the lower provider leaves unwritten must not pass for an address. */
+static void unassign(fi_addr_t *addrs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		addrs[i] = FI_ADDR_NOTAVAIL;
+}
+
 static int insert_and_note(struct coll_av *av, const struct insertion *in, fi_addr_t *addrs)
 {
 	int ret;
 
-	for (size_t i = 0; !(in->flags & FI_AV_USER_ID) && i < in->count; i++)
-		addrs[i] = FI_ADDR_NOTAVAIL;
+	/* With others, such as FI_AV_USER_ID or a later version's FI_AUTH_KEY, it holds input. */
+	if (!(in->flags & ~(FI_MORE | FI_SYNC_ERR)))
+		unassign(addrs, in->count);
 	ret = insert_lower(av, in, addrs);
 	if ((ret > 0 || (!ret && av->is_async)) && note(av, in->names, addrs, in->count))
 		return -FI_ENOMEM;
@@ -124,9 +131,10 @@ static int insert_into_own_array(struct coll_av *av, const struct insertion *in)
 	int ret;
 
 	if (in->count < PTRDIFF_MAX / sizeof(fi_addr_t))
-		array = calloc(1, sizeof(*array) + in->count * sizeof(fi_addr_t));
+		array = malloc(sizeof(*array) + in->count * sizeof(fi_addr_t));
 	if (!array)
 		return -FI_ENOMEM;
+	unassign(array->addrs, in->count);
 	ret = insert_and_note(av, in, array->addrs);
 	if (ret == -FI_EBADFLAGS && in->flags & FI_SYNC_ERR && in->context && !av->eq)
 		ret = insert_and_list_errors(av, *in, array->addrs);
