@@ -17,6 +17,19 @@ void coll_copy_to_shared(void *to, const void *from, size_t len);
  */
 void coll_stream(void *to, const void *from, size_t len);
 
+/*
+ * Whether coll_stream can ever beat plain stores. It does on AMD's processors, whose cores may not
+ * share a cache. On Intel's Skylake it is the slowest mover. Others are unmeasured.
+ */
+static inline bool coll_streaming_can_pay(void)
+{
+#if defined(__x86_64__)
+	return __builtin_cpu_is("amd");
+#else
+	return false;
+#endif
+}
+
 /* On x86 a release store does not order them. */
 static inline void coll_stream_fence(void)
 {

@@ -213,7 +213,7 @@ struct coll_engine {
 	struct coll_trace *trace;
 	const struct coll_rules *rules;
 	uint32_t stall_ms;
-	size_t cache_size; /* 0 if it is not known */
+	size_t cache_size; /* 0 keeps every result in the cache */
 	struct coll_epoch epoch;
 	struct coll_plan_cache *plans;
 	struct coll_user_op *user_ops;

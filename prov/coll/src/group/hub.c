@@ -48,7 +48,7 @@ int coll_hub_init(struct coll_hub *hub, const struct fi_info *info)
 	hub->engine.probe_joiners = coll_join_probe_pending;
 	hub->engine.rules = hub->rules;
 	hub->engine.stall_ms = hub->settings.stall_ms;
-	hub->engine.cache_size = coll_cache_size();
+	hub->engine.cache_size = coll_streaming_can_pay() ? coll_cache_size() : 0;
 	coll_place_identify(&hub->card, hub->settings.node);
 	COLL_INFO(FI_LOG_EP_CTRL, "reduction kernels: %s", coll_reduce_isa());
 	return 0;

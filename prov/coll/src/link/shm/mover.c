@@ -5,6 +5,7 @@
  * that depends on the size too, and on what the caller does with its buffers, so each trade has a
  * meter for it at each distance.
  */
+#include "base/cache.h"
 #include "link/shm/internal.h"
 
 /* Below this a system call costs more than any copy. */
@@ -12,18 +13,25 @@
 /* Long enough for the system call's own cost not to decide. */
 #define CMA_TRIAL (256 * COLL_KIB)
 #define CHUNK_TRIAL (4 * COLL_CHUNK_SIZE)
-#define CMA_FIRST (128 * COLL_KIB)
+#define CMA_FIRST (64 * COLL_KIB)
 /* More than a collective's windows can run ahead of the peer's. */
 #define LEAD_LASTS 8
 
 /*
  * Which of a trade's two ways is process_vm_readv. Way 0 gets the benefit of the doubt. It is
- * chunks, unless they go through memory for one reader, and the sender has other work.
+ * chunks, unless a sender with other work would copy them for one reader. A short trial does not
+ * show the cache space that one copy saves there.
  */
-static bool cma_way(const struct coll_xfer *xfer, bool far)
+static bool cma_way(const struct coll_xfer *xfer)
 {
-	return !far || !xfer->verbatim || xfer->idle_sender || xfer->fanout > 1 ||
-	       xfer->len < CMA_FIRST;
+	return !xfer->verbatim || xfer->idle_sender || xfer->fanout > 1 || xfer->len < CMA_FIRST;
+}
+
+/* A reader that waits for its turn on a core finds long data gone from the cache anyway. */
+static bool is_far(const struct coll_shm *link, const struct coll_meters *meters, size_t len)
+{
+	return meters->distance.far ||
+	       (link->crowded && len >= CMA_MIN && coll_streaming_can_pay());
 }
 
 /*
@@ -61,15 +69,14 @@ static void pick_by_timings(struct coll_shm *link, struct coll_shm_peer *peer,
 			    struct coll_xfer *xfer)
 {
 	struct coll_meters *meters = coll_shm_meters(link, peer);
-	/* A reader that waits for its turn on a core finds long data gone from the cache anyway. */
-	bool far = meters->distance.far || (link->crowded && xfer->len >= CMA_MIN), on_cma = false;
+	bool far = is_far(link, meters, xfer->len), on_cma = false;
 	enum coll_mover chunks = far ? COLL_MOVER_STREAM : COLL_MOVER_COPY;
 	size_t len = xfer->len - xfer->moved;
 	struct coll_pick pick = { 0 };
 	enum coll_probe probe;
 
 	xfer->shm.meter = NULL;
-	xfer->shm.cma_way = cma_way(xfer, far);
+	xfer->shm.cma_way = cma_way(xfer);
 	if (xfer->len >= CMA_MIN && !peer->refuses_cma) {
 		xfer->shm.meter = &meters->trades[far][xfer->trade];
 		on_cma = xfer->shm.meter->best == xfer->shm.cma_way;
@@ -81,6 +88,8 @@ static void pick_by_timings(struct coll_shm *link, struct coll_shm_peer *peer,
 		start_with(xfer, on_cma ? chunks : COLL_MOVER_CMA, COLL_TIME_READ, pick.trial_len);
 		return;
 	}
+	if (!coll_streaming_can_pay())
+		return;
 	probe = coll_distance_pick(&meters->distance, len);
 	if (probe)
 		start_with(xfer, probe == COLL_PROBE_STREAMED ? COLL_MOVER_STREAM : COLL_MOVER_COPY,
