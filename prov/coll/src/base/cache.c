@@ -12,29 +12,42 @@
 #define PREFETCH_BYTES 1024
 #define LONG_COPY (16 * COLL_KIB)
 
-static size_t size_of_cache(unsigned int index)
+/* A fact about one of the first CPU's caches, or 0. Sizes are in KiB. */
+static size_t read_fact(unsigned int index, const char *name)
 {
-	char path[64], kib[32] = "";
+	char path[64], text[32] = "";
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu0/cache/index%u/size", index);
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu0/cache/index%u/%s", index, name);
 	file = fopen(path, "re");
 	if (!file)
 		return 0;
-	if (!fgets(kib, sizeof(kib), file))
-		kib[0] = '\0';
+	if (!fgets(text, sizeof(text), file))
+		text[0] = '\0';
 	fclose(file);
-	return strtoul(kib, NULL, 10) * COLL_KIB;
+	return strtoul(text, NULL, 10);
 }
 
 /* Not sysconf, which on AMD's processors adds up the caches of a whole socket. */
+static size_t largest_up_to(size_t top_level)
+{
+	size_t largest = 0, level;
+
+	for (unsigned int index = 0; (level = read_fact(index, "level")); index++) {
+		if (level <= top_level)
+			largest = MAX(largest, read_fact(index, "size") * COLL_KIB);
+	}
+	return largest;
+}
+
 size_t coll_cache_size(void)
 {
-	size_t largest = 0, size;
+	return largest_up_to(SIZE_MAX);
+}
 
-	for (unsigned int index = 0; (size = size_of_cache(index)); index++)
-		largest = MAX(largest, size);
-	return largest;
+size_t coll_core_cache_size(void)
+{
+	return largest_up_to(2);
 }
 
 #if defined(__x86_64__)

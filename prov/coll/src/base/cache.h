@@ -7,6 +7,8 @@
 
 /* Of the largest cache that a core uses; 0 if the kernel does not say. */
 size_t coll_cache_size(void);
+/* Of the second level, which a core keeps to itself; 0 likewise. */
+size_t coll_core_cache_size(void);
 
 /* memcpy, into lines that another core has read. */
 void coll_copy_to_shared(void *to, const void *from, size_t len);

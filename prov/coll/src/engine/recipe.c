@@ -77,10 +77,10 @@ static void lay_out_buffers(struct coll_recipe *recipe, const struct coll_shape 
 			recipe->input_bytes < recipe->result_bytes ? own_block : -own_block;
 }
 
-/* Other members and the links need some of the cache too. */
+/* Another member needs as much of the cache, and the links need some. */
 static bool outgrows_cache(const struct coll_recipe *recipe, size_t cache_size)
 {
-	return cache_size && recipe->input_bytes + recipe->result_bytes >= cache_size / 4 * 3;
+	return cache_size && recipe->input_bytes + recipe->result_bytes >= cache_size / 8 * 3;
 }
 
 static uint64_t sign(const struct coll_recipe *recipe)

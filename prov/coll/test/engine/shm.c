@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "link/shm/internal.h"
 
@@ -77,16 +78,19 @@ static void close_stayer(void)
 /* As in the other suites: the runner of Criterion leaks when their timeouts differ. */
 TestSuite(shm, .init = connect_members, .fini = close_stayer, .timeout = 120);
 
-/* A member maps only its peers' segments read-only. */
+/* Of segments other than the stayer's own, which /proc tells apart by their inodes. */
 static int mappings_of_peers(void)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
-	char line[512];
+	char line[512], own[32];
+	struct stat status;
 	int count = 0;
 
 	cr_assert(maps);
+	cr_assert_eq(fstat(coll_shm_of(links[STAYER])->memfd, &status), 0);
+	snprintf(own, sizeof(own), " %ju ", (uintmax_t) status.st_ino);
 	while (fgets(line, sizeof(line), maps))
-		count += strstr(line, " r--s ") && strstr(line, "memfd:" COLL_NAME);
+		count += !strstr(line, own) && strstr(line, "memfd:" COLL_NAME);
 	fclose(maps);
 	return count;
 }
@@ -128,6 +132,45 @@ static void settle(void)
 {
 	while (links[STAYER]->ops->poll(links[STAYER]) || links[LEAVER]->ops->poll(links[LEAVER]))
 		continue;
+}
+
+static void send_short_loan(int fill)
+{
+	struct coll_xfer send = { .buf = sent, .len = LEN, .peer = peers[LEAVER], .fanout = 1 };
+
+	memset(sent, fill, LEN);
+	cr_assert_eq(links[LEAVER]->ops->send(&send), 0);
+}
+
+Test(shm, short_loans_use_the_whole_of_a_chunk_in_turn_and_arrive_intact)
+{
+	struct coll_xfer receive = { .buf = received, .len = LEN };
+	bool used[COLL_CHUNK_SIZE / LEN] = { false };
+
+	for (size_t i = 0; i < COLL_CHUNKS * coll_countof(used); i++) {
+		send_short_loan((int) i % 127);
+		settle();
+		links[STAYER]->ops->redeem(&(struct coll_msg){ .loan = &kept, .len = LEN },
+					   &receive);
+		cr_assert_arr_eq(received, sent, LEN);
+		cr_assert_leq(kept.address + LEN, COLL_CHUNK_SIZE);
+		used[kept.address / LEN] = true;
+	}
+	cr_assert_null(memchr(used, false, sizeof(used)));
+	leave();
+}
+
+Test(shm, a_loan_that_runs_past_its_chunk_is_dropped)
+{
+	const uint64_t starts[] = { COLL_CHUNK_SIZE - LEN + 1, UINT64_MAX, COLL_CHUNK_SIZE - LEN };
+
+	for (size_t i = 0; i < coll_countof(starts); i++) {
+		send_short_loan(0);
+		coll_shm_peer_of(peers[LEAVER])->out->ring[i].part.address = starts[i];
+		settle();
+		cr_assert_eq(kept.lender != NULL, i == coll_countof(starts) - 1);
+	}
+	leave();
 }
 
 /* Returns the mover that the member has in use for the trade. */

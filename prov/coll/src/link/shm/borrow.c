@@ -97,7 +97,7 @@ void coll_shm_redeem(const struct coll_msg *msg, struct coll_xfer *xfer)
 
 		if (loan->timed == COLL_TIME_FETCH)
 			cycles = time_fetch(chunk);
-		link->base.user->received(xfer, msg->offset, chunk, msg->len);
+		link->base.user->received(xfer, msg->offset, chunk + loan->address, msg->len);
 	} else {
 		taken = redeem_private(link, msg, xfer);
 	}

@@ -9,11 +9,11 @@
 #include "link/shm/layout.h"
 #include "link/shm/meter.h"
 #include "link/shm/shm.h"
+#include "link/shm/stock.h"
 
 #define COLL_PRIVATE_LOANS (COLL_LOANS - COLL_CHUNKS)
 #define COLL_TIMINGS 4
 #define COLL_TWINS 512
-#define COLL_NO_CHUNK UINT16_MAX
 /* The most data in one record. */
 #define COLL_RECORD_MAX (2 * COLL_KIB)
 
@@ -84,7 +84,8 @@ struct coll_chunk {
 	uint64_t content;
 	uint32_t offset, len;
 	uint32_t borrowers;
-	uint16_t next;
+	/* Where in the chunk the data is. */
+	uint16_t start;
 	uint8_t mover;
 };
 
@@ -100,9 +101,7 @@ struct coll_shm {
 
 	char *common;
 	struct coll_chunk chunks[COLL_CHUNKS];
-	/* A list for each way of writing, since a chunk's last use decides which cache has it. */
-	uint16_t unused[COLL_MOVER_CMA];
-	uint16_t untouched;
+	struct coll_stock stock;
 	uint16_t twins[COLL_TWINS];
 	uint32_t chunks_per_peer;
 	bool crowded;

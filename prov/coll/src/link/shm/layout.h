@@ -64,7 +64,9 @@ struct coll_record {
 			uint16_t loan, timed;
 			/* The lender's trade, and the mover that it has in use for that. */
 			uint16_t trade, mover;
-			uint64_t address, ticket;
+			/* In the chunk, or in the lender's private memory. */
+			uint64_t address;
+			uint64_t ticket;
 		} part;
 	};
 };

@@ -9,14 +9,6 @@
 /* Streamed chunks wait for a fence, which takes as long as 6 KiB of data, so they share one. */
 #define MAX_BATCH 4
 
-static void free_chunk(struct coll_shm *link, uint16_t index)
-{
-	struct coll_chunk *chunk = &link->chunks[index];
-
-	chunk->next = link->unused[chunk->mover];
-	link->unused[chunk->mover] = index;
-}
-
 static void take_back_chunk(struct coll_shm *link, struct coll_shm_peer *peer, uint16_t index)
 {
 	if (!(peer->lent[index / 64] & 1ULL << index % 64))
@@ -24,7 +16,7 @@ static void take_back_chunk(struct coll_shm *link, struct coll_shm_peer *peer, u
 	peer->lent[index / 64] &= ~(1ULL << index % 64);
 	peer->chunks_lent--;
 	if (!--link->chunks[index].borrowers)
-		free_chunk(link, index);
+		coll_stock_put(&link->stock, link->chunks[index].mover, index);
 }
 
 /* The send goes back to the blocked list, where it ends, or moves what the reader did not take. */
@@ -88,7 +80,8 @@ void coll_shm_write_off(struct coll_shm *link, struct coll_shm_peer *peer)
 
 /* The caller has seen that the ring has room. */
 static struct coll_record *describe(struct coll_shm_peer *peer, const struct coll_xfer *xfer,
-				    uint16_t loan, size_t len, enum coll_timed timed)
+				    uint16_t loan, uint64_t address, size_t len,
+				    enum coll_timed timed)
 {
 	struct coll_record *record = &peer->out->ring[peer->write_at];
 
@@ -96,6 +89,7 @@ static struct coll_record *describe(struct coll_shm_peer *peer, const struct col
 	record->part.offset = xfer->moved;
 	record->part.len = len;
 	record->part.loan = loan;
+	record->part.address = address;
 	record->part.timed = timed;
 	record->part.trade = xfer->trade;
 	record->part.mover = xfer->shm.next_mover;
@@ -122,9 +116,8 @@ bool coll_shm_lend_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	xfer->held = &peer->private_loans[slot];
 	/* Relaxed: publishing the record orders it. */
 	atomic_store_explicit(&peer->tickets[slot], ++link->last_ticket, memory_order_relaxed);
-	record = describe(peer, xfer, COLL_CHUNKS + slot, len,
+	record = describe(peer, xfer, COLL_CHUNKS + slot, (uintptr_t) xfer->buf + xfer->moved, len,
 			  coll_shm_start_timing(link, peer, xfer, COLL_CHUNKS + slot, len, 0));
-	record->part.address = (uintptr_t) xfer->buf + xfer->moved;
 	record->part.ticket = link->last_ticket;
 	coll_ring_publish(peer, COLL_RECORD_LOAN, 0, 1);
 	return true;
@@ -140,32 +133,21 @@ void coll_shm_recall(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 	xfer->held = NULL;
 }
 
-static uint16_t pop_chunk(struct coll_shm *link, enum coll_mover mover)
-{
-	uint16_t index = link->unused[mover];
-
-	if (index != COLL_NO_CHUNK)
-		link->unused[mover] = link->chunks[index].next;
-	return index;
-}
-
-/* `fresh` tells that its pages have yet to be faulted in. */
 static uint16_t find_chunk(struct coll_shm *link, enum coll_mover mover, bool *fresh)
 {
-	uint16_t index = pop_chunk(link, mover);
+	uint16_t index = coll_stock_take(&link->stock, mover, fresh);
 
+	if (index != COLL_NO_CHUNK)
+		return index;
 	/* Looking for returns costs a cache miss, so it waits until a few shares are in use. */
-	if (index == COLL_NO_CHUNK && link->untouched >= 2 * link->chunks_per_peer) {
+	if (link->stock.rounds[mover].had >= 2 * link->chunks_per_peer ||
+	    link->stock.untouched == COLL_CHUNKS) {
 		for (uint32_t i = 0; i < link->live_count; i++) {
 			if (link->live[i]->chunks_lent)
 				coll_shm_collect(link, link->live[i]);
 		}
-		index = pop_chunk(link, mover);
 	}
-	*fresh = index == COLL_NO_CHUNK && link->untouched < COLL_CHUNKS;
-	if (*fresh)
-		return link->untouched++;
-	return index != COLL_NO_CHUNK ? index : pop_chunk(link, !mover);
+	return coll_stock_take_any(&link->stock, mover, fresh);
 }
 
 static uint16_t *twin_of(struct coll_shm *link, uint64_t content, size_t offset)
@@ -204,6 +186,28 @@ static size_t piece_size(const struct coll_xfer *xfer)
 		   COLL_CHUNK_SIZE);
 }
 
+static void fill_chunk(struct coll_shm *link, uint16_t index, const struct coll_xfer *xfer,
+		       size_t offset, size_t len)
+{
+	struct coll_chunk *chunk = &link->chunks[index];
+	/* Short pieces take turns within a chunk, as chunks do in the stock. */
+	size_t start = roundup(chunk->start + chunk->len, MIN_PIECE);
+	char *to;
+
+	if (start + len > COLL_CHUNK_SIZE || xfer->shm.timed == COLL_TIME_FETCH)
+		start = 0;
+	to = link->common + coll_chunk_offset(index) + start;
+	if (xfer->shm.mover == COLL_MOVER_STREAM)
+		coll_stream(to, xfer->buf + offset, len);
+	else
+		coll_copy_to_shared(to, xfer->buf + offset, len);
+	*chunk = (struct coll_chunk){ .content = xfer->content,
+				      .offset = offset,
+				      .len = len,
+				      .start = start,
+				      .mover = xfer->shm.mover };
+}
+
 /* Chunks that are lent, but not yet announced. */
 struct batch {
 	uint16_t chunks[MAX_BATCH];
@@ -228,16 +232,7 @@ static bool add_chunk(struct coll_shm *link, struct coll_shm_peer *peer, struct 
 		index = find_chunk(link, xfer->shm.mover, &atypical);
 		if (index == COLL_NO_CHUNK)
 			return false;
-		if (xfer->shm.mover == COLL_MOVER_STREAM)
-			coll_stream(link->common + coll_chunk_offset(index), xfer->buf + offset,
-				    len);
-		else
-			coll_copy_to_shared(link->common + coll_chunk_offset(index),
-					    xfer->buf + offset, len);
-		link->chunks[index] = (struct coll_chunk){ .content = xfer->content,
-							   .offset = offset,
-							   .len = len,
-							   .mover = xfer->shm.mover };
+		fill_chunk(link, index, xfer, offset, len);
 	}
 	if (twin)
 		*twin = index;
@@ -283,9 +278,10 @@ bool coll_shm_lend_chunks(struct coll_shm *link, struct coll_shm_peer *peer, str
 		coll_stream_fence();
 	cycles = timed ? (coll_cycles() - cycles) / xfer->fanout : 0;
 	for (size_t i = 0; i < batch.count; i++) {
-		size_t len = link->chunks[batch.chunks[i]].len;
+		const struct coll_chunk *chunk = &link->chunks[batch.chunks[i]];
+		size_t len = chunk->len;
 
-		describe(peer, xfer, batch.chunks[i], len,
+		describe(peer, xfer, batch.chunks[i], chunk->start, len,
 			 (timed && batch.typical) || xfer->shm.timed == COLL_TIME_FETCH
 				 ? coll_shm_start_timing(link, peer, xfer, batch.chunks[i], len,
 							 cycles * len / batch.len)

@@ -2,6 +2,7 @@
 /* The shared-memory link's life, and the reading of its rings. */
 #include <stdlib.h>
 
+#include "base/cache.h"
 #include "link/shm/ring.h"
 
 /* Enough to keep a reader busy, and few enough to stay in the caches. */
@@ -28,7 +29,8 @@ static bool deliver_part(struct coll_shm_peer *peer, const struct coll_record *r
 	msg.loan = &loan;
 	msg.len = record->part.len;
 	if (type == COLL_RECORD_LOAN && loan.id < COLL_LOANS &&
-	    (loan.id >= COLL_CHUNKS || msg.len <= COLL_CHUNK_SIZE)) {
+	    (loan.id >= COLL_CHUNKS ||
+	     (msg.len <= COLL_CHUNK_SIZE && loan.address <= COLL_CHUNK_SIZE - msg.len))) {
 		peer->chunks_borrowed += loan.id < COLL_CHUNKS;
 		coll_shm_note_lead(peer, record->part.trade, record->part.mover);
 		return user->deliver(user, &msg);
@@ -42,11 +44,12 @@ static COLL_HOT bool read_record(struct coll_shm *link, struct coll_shm_peer *pe
 				 const struct coll_record *record)
 {
 	uint32_t type = record->type, len = record->len;
-	uint32_t lines = coll_record_lines(type, len), left = COLL_RING_LINES - peer->read_at;
+	uint32_t span = coll_record_span(coll_record_lines(type, len));
+	uint32_t left = COLL_RING_LINES - peer->read_at;
 	bool stop = false;
 
-	if (coll_unlikely(type == COLL_RECORD_WRAP || lines > left)) {
-		lines = left;
+	if (coll_unlikely(type == COLL_RECORD_WRAP || span > left)) {
+		span = left;
 	} else if (coll_likely(type == COLL_RECORD_WHOLE)) {
 		struct coll_msg msg = { .hdr = &record->hdr, .data = record->data, .len = len };
 
@@ -54,7 +57,7 @@ static COLL_HOT bool read_record(struct coll_shm *link, struct coll_shm_peer *pe
 	} else {
 		stop = deliver_part(peer, record, type, len);
 	}
-	coll_ring_consume(peer, lines);
+	coll_ring_consume(peer, span);
 	return stop;
 }
 
@@ -69,7 +72,7 @@ static const void *shm_take(struct coll_peer *base, const struct coll_hdr *hdr, 
 {
 	struct coll_shm_peer *peer = coll_shm_peer_of(base);
 	const struct coll_record *record = coll_ring_peek(peer);
-	uint32_t lines = coll_record_lines(COLL_RECORD_WHOLE, len);
+	uint32_t lines = coll_record_lines(COLL_RECORD_WHOLE, len), span = coll_record_span(lines);
 
 	if (coll_unlikely(record && record->type == COLL_RECORD_WRAP)) {
 		coll_ring_consume(peer, COLL_RING_LINES - peer->read_at);
@@ -86,11 +89,11 @@ static const void *shm_take(struct coll_peer *base, const struct coll_hdr *hdr, 
 	coll_prefetch_for_write(&peer->out->ring[peer->write_at]);
 	if (coll_unlikely(record->type != COLL_RECORD_WHOLE || record->len != len ||
 			  memcmp(&record->hdr, hdr, sizeof(*hdr)) != 0 ||
-			  lines > COLL_RING_LINES - peer->read_at))
+			  span > COLL_RING_LINES - peer->read_at))
 		return COLL_OTHER_MESSAGE;
 	/* This record's lines are given back with the next one's. */
 	coll_ring_give_back(peer);
-	coll_ring_pass(peer, lines);
+	coll_ring_pass(peer, span);
 	return record->data;
 }
 
@@ -224,8 +227,7 @@ int coll_shm_open(enum coll_mover mover, bool may_sleep, struct coll_link_user *
 					 .user = user,
 					 .put_max = COLL_RECORD_MAX,
 					 .eager_max = COLL_RECORD_MAX };
-	link->unused[COLL_MOVER_COPY] = COLL_NO_CHUNK;
-	link->unused[COLL_MOVER_STREAM] = COLL_NO_CHUNK;
+	coll_stock_init(&link->stock, coll_core_cache_size());
 	link->mover = mover;
 	link->pool = pool;
 	link->may_sleep = may_sleep;

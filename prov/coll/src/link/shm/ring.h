@@ -5,12 +5,24 @@
 
 #include "link/shm/internal.h"
 
+#define COLL_GAPLESS_LINES 3
+#define COLL_MAX_GAP_LINES 16
+
 static inline uint32_t coll_record_lines(uint32_t type, size_t len)
 {
 	size_t start = type == COLL_RECORD_WHOLE ? offsetof(struct coll_record, data)
 						 : sizeof(struct coll_record);
 
 	return (start + len + COLL_CACHE_LINE - 1) / COLL_CACHE_LINE;
+}
+
+/*
+ * A record's lines and the gap after them. The CPU's prefetcher reads on past a long record, and
+ * would take back the lines that the writer has claimed for the next one.
+ */
+static COLL_HOT uint32_t coll_record_span(uint32_t lines)
+{
+	return lines <= COLL_GAPLESS_LINES ? lines : lines + MIN(lines, COLL_MAX_GAP_LINES);
 }
 
 /* One line more is needed, for the stamp that coll_ring_publish may have to clear. */

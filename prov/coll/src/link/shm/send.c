@@ -18,7 +18,8 @@ struct notice {
 /* Takes the lines for another such record from the peer's cache now, while nobody waits. */
 static void claim_lines(struct coll_shm_peer *peer, uint32_t lines)
 {
-	uint32_t at = peer->write_at + lines > COLL_RING_LINES ? 0 : peer->write_at;
+	uint32_t at =
+		peer->write_at + coll_record_span(lines) > COLL_RING_LINES ? 0 : peer->write_at;
 
 	for (uint32_t i = at + 1; i <= at + lines && i < COLL_RING_LINES; i++)
 		coll_prefetch_for_write(&peer->out->ring[i]);
@@ -33,7 +34,7 @@ bool coll_shm_put(struct coll_peer *base, const struct coll_hdr *hdr, const void
 
 	if (coll_unlikely(base->gone))
 		return false;
-	record = coll_ring_reserve(peer, lines);
+	record = coll_ring_reserve(peer, coll_record_span(lines));
 	if (coll_unlikely(!record))
 		return false;
 	/* The peer spins on the first line, so that one is written last, and all at once. */
@@ -45,7 +46,7 @@ bool coll_shm_put(struct coll_peer *base, const struct coll_hdr *hdr, const void
 		coll_copy(record->data, buf, len);
 	}
 	record->hdr = *hdr;
-	coll_ring_publish(peer, COLL_RECORD_WHOLE, len, lines);
+	coll_ring_publish(peer, COLL_RECORD_WHOLE, len, coll_record_span(lines));
 	if (lines > 1)
 		claim_lines(peer, lines);
 	return true;
@@ -54,15 +55,15 @@ bool coll_shm_put(struct coll_peer *base, const struct coll_hdr *hdr, const void
 static bool put_piece(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 {
 	size_t len = MIN(xfer->len - xfer->moved, COLL_RECORD_MAX);
-	uint32_t lines = coll_record_lines(COLL_RECORD_PIECE, len);
-	struct coll_record *record = coll_ring_reserve(peer, lines);
+	uint32_t span = coll_record_span(coll_record_lines(COLL_RECORD_PIECE, len));
+	struct coll_record *record = coll_ring_reserve(peer, span);
 
 	if (!record)
 		return false;
 	memcpy(record + 1, xfer->buf + xfer->moved, len);
 	record->hdr = xfer->hdr;
 	record->part.offset = xfer->moved;
-	coll_ring_publish(peer, COLL_RECORD_PIECE, len, lines);
+	coll_ring_publish(peer, COLL_RECORD_PIECE, len, span);
 	xfer->moved += len;
 	return true;
 }

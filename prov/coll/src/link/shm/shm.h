@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The link between members of one node. Each owns a memfd that only it writes and that its peers
- * map read-only, and an abstract socket, so nothing has a name that can outlive it.
+ * map, and an abstract socket, so nothing has a name that can outlive it.
  */
 #ifndef COLL_SHM_H
 #define COLL_SHM_H
