@@ -53,8 +53,7 @@ struct coll_xfer {
 	/* Of the data in a send; of the GO in a receive. */
 	struct coll_hdr hdr;
 
-	/* Send: the receiver has room for it, by credit or by a GO, which gives the cookie. */
-	bool cleared;
+	/* Send: what the receiver's GO gave. */
 	uint64_t cookie;
 	/* Send: how far the peer may be behind hdr.seq, in collectives. */
 	uint32_t lag;
@@ -64,6 +63,8 @@ struct coll_xfer {
 	/* Send: sends of one trade cost alike. An idle sender has nothing else to do. */
 	uint16_t trade;
 	bool idle_sender;
+	/* Send: the receiver has room for it, by credit or by a GO. */
+	bool cleared;
 	/* Send: it is the caller's input, and the receiver only copies it, with plain stores. */
 	bool verbatim;
 	/* Receive: buf holds an operand, so the data must land elsewhere. */
