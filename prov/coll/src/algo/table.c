@@ -4,6 +4,7 @@
  * Bytes are those of the vector, or of one block.
  */
 #include "algo/select.h"
+#include "base/base.h"
 
 #define NODE COLL_ON_NODE
 #define CROWDED COLL_ON_CROWDED
@@ -14,8 +15,8 @@
 #define REMOTE (NETWORK | CLUSTER)
 #define ALL (LOCAL | REMOTE)
 
-#define KIB 1024ULL
-#define MIB (1024 * KIB)
+#define KIB COLL_KIB
+#define MIB COLL_MIB
 
 /* clang-format off */
 #define ANY { 0, UINT64_MAX }

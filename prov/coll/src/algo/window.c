@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* How much of the data a plan takes at a time. */
 #include "algo/select.h"
-
-#include <sys/param.h>
-
-#define KIB ((size_t) 1024)
-#define MIB (1024 * KIB)
+#include "base/base.h"
 
 /* Scratch for all windows in flight: this much, or so much a member in a large group. */
-#define SCRATCH_LIMIT (12 * MIB)
-#define SCRATCH_PER_MEMBER (4 * KIB)
+#define SCRATCH_LIMIT (12 * COLL_MIB)
+#define SCRATCH_PER_MEMBER (4 * COLL_KIB)
 /* Where a message holds many parts of a vector, a window is at most this many messages long. */
 #define BUNDLED_MESSAGES 4
 
@@ -22,9 +18,9 @@ struct policy {
 static struct policy policy_for(const struct coll_shape *shape)
 {
 	if (shape->node_count == 1)
-		return (struct policy){ 1 * MIB, 2 };
+		return (struct policy){ 1 * COLL_MIB, 2 };
 	/* A pair has no pipeline to fill, and one window's handshakes would hold up another's. */
-	return (struct policy){ 2 * MIB, shape->size == 2 ? 1 : 2 };
+	return (struct policy){ 2 * COLL_MIB, shape->size == 2 ? 1 : 2 };
 }
 
 /* The most blocks of scratch that a window takes on any member. */
