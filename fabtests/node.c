@@ -56,21 +56,26 @@ TEST(node, members_share_memory_unless_it_is_turned_off_or_their_nodes_differ, .
 	check_sharing("1", "aba", job.rank != 1);
 }
 
-/* From now on this process's call fails: always, or if its fourth argument has one of `flags`. */
-static void refuse(int call, uint32_t flags, int error)
+/* From now on this process's call meets `action`: always, or if its fourth argument has a flag. */
+static void intercept(int call, uint32_t flags, uint32_t action)
 {
 	struct sock_filter program[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
 		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, flags, 0, flags != 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
+		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { COUNT_OF(program), program };
 
 	CHECK_OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
 	CHECK_OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+static void refuse(int call, uint32_t flags, int error)
+{
+	intercept(call, flags, SECCOMP_RET_ERRNO | error);
 }
 
 static void refuse_process_vm_readv(void)
@@ -104,6 +109,60 @@ TEST(node, a_job_is_right_if_one_member_loses_process_vm_readv_midway, .ranks = 
 	if (job.rank == 1)
 		refuse_process_vm_readv();
 	run_small_and_large(shared_group());
+}
+
+/* Too short for process_vm_readv, unless it is sent again and again. */
+#define RESENT_COUNT 2000
+
+/* Rank 0 broadcasts one buffer many times, and first rewrites some of its elements each time. */
+static void broadcast_again(size_t first_rewritten, size_t rewritten)
+{
+	struct call call = plain_call(FI_COLL_BROADCAST, RESENT_COUNT, 0);
+	uint64_t expected[RESENT_COUNT] = { 0 };
+
+	call_prepare(shared_group(), &call);
+	for (uint64_t round = 1; round <= 50; round++) {
+		for (size_t i = 0; i < rewritten; i++)
+			expected[first_rewritten + i] = round;
+		if (job.rank)
+			memset(call.buf, 0xff, sizeof(expected));
+		else
+			memcpy(call.buf, expected, sizeof(expected));
+		CHECK_OK(RETRY(call.group->world, call_post(&call)));
+		CHECK_OK(call_wait(&call));
+		CHECK(!memcmp(call.buf, expected, sizeof(expected)));
+	}
+	call_release(&call);
+}
+
+TEST(node, a_buffer_that_changes_in_one_element_arrives_as_it_is_now, .ranks = 2)
+{
+	use_one_node();
+	broadcast_again(RESENT_COUNT / 7, 1);
+}
+
+static volatile sig_atomic_t trapped;
+
+static void note_trap(int signal)
+{
+	trapped = true;
+}
+
+TEST(node, only_a_short_buffer_that_stays_the_same_is_read_where_it_lies, .ranks = 2)
+{
+	cpu_set_t cores;
+
+	CHECK_OK(sched_getaffinity(getppid(), sizeof(cores), &cores));
+	if (skip_if(CPU_COUNT(&cores) < 2, "members that share a core always use chunks"))
+		return;
+	use_one_node();
+	setting("SHM_MOVER", "auto");
+	signal(SIGSYS, note_trap);
+	intercept(SYS_process_vm_readv, 0, SECCOMP_RET_TRAP);
+	broadcast_again(0, RESENT_COUNT);
+	CHECK(!trapped);
+	broadcast_again(0, 0);
+	CHECK_EQ(trapped, job.rank == 1);
 }
 
 static void run_with_rank_1_refused(int call, uint32_t flags, int error)

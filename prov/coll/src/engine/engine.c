@@ -63,6 +63,15 @@ static COLL_HOT void run_teams(struct coll_engine *engine)
 		coll_team_run(coll_list_pop(&engine->runnable, struct coll_team, runnable));
 }
 
+void coll_engine_glance(struct coll_engine *engine)
+{
+	struct coll_link *local = engine->links[COLL_LINK_LOCAL];
+
+	if (local)
+		local->ops->poll(local);
+	run_teams(engine);
+}
+
 static bool take_aborts(struct coll_engine *engine)
 {
 	if (!atomic_exchange(&engine->abort_requested, false))

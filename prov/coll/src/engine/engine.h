@@ -12,6 +12,8 @@
 #include "algo/algo.h"
 #include "base/clock.h"
 #include "engine/fault.h"
+#include "engine/reuse.h"
+#include "engine/stores.h"
 #include "link/link.h"
 #include "reduce/reduce.h"
 
@@ -76,6 +78,8 @@ struct coll_team {
 	uint64_t recipe_key;
 	bool remote;
 	_Atomic bool abort_requested;
+	/* Its collective is being posted; and a copy has been put off until that is over. */
+	bool posting, copy_waits;
 
 	/* The running collective, the ones behind it, and how many there are in all. */
 	struct coll_op *op;
@@ -112,6 +116,12 @@ struct coll_what {
 	uint64_t kind : 8, datatype : 16, op : 16, root : 24;
 };
 
+/* What is learnt about calls of one collective and size. It outlasts their recipes. */
+struct coll_habit {
+	struct coll_reuse reuse;
+	struct coll_stores stores;
+};
+
 /* All that follows from a call's arguments and its team, worked out once. Reference counted. */
 struct coll_recipe {
 	size_t count;
@@ -129,8 +139,8 @@ struct coll_recipe {
 	size_t window, block, last_block;
 	uint64_t windows;
 	bool vector, varies, pairwise, synchronises;
-	/* The start of the result would have left the cache by the time that the end is written. */
-	bool outgrows_cache;
+	/* Whether the buffers outgrow a fair share of the cache, and whether all of it. */
+	bool crowds_cache, outgrows_cache;
 	/* Whether pieces of a message hold whole elements, and if so the log of their size. */
 	bool streams;
 	uint8_t element_shift;
@@ -141,6 +151,11 @@ struct coll_recipe {
 	struct coll_reduction reduction;
 	struct coll_call call;
 	struct coll_choice choice;
+
+	/* The caller's data, if there is enough for its reuse to matter. */
+	size_t watched_bytes;
+	uint8_t watched_buffer;
+	struct coll_habit *habit;
 };
 
 /* A block of a collective whose blocks vary, in bytes. */
@@ -223,6 +238,8 @@ struct coll_engine {
 
 	struct coll_pool pool;
 	struct coll_recipe *recipes[1 << COLL_RECIPE_BITS];
+	/* As another member, and as the root. */
+	struct coll_habit habits[COLL_TRADES / COLL_ORIGINS][2];
 };
 
 /* engine.c. The caller zeroes the engine first, and then sets `complete`, `rules` and the like. */

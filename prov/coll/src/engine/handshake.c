@@ -52,6 +52,14 @@ static void prepare_xfer(struct coll_task *task)
 	xfer->held = NULL;
 }
 
+static enum coll_origin origin_of(const struct coll_recipe *recipe, const struct coll_item *item)
+{
+	if (recipe->watched_bytes && recipe->habit->reuse.likely &&
+	    item->src.buffer == recipe->watched_buffer)
+		return COLL_ORIGIN_REUSED;
+	return item->src.buffer == COLL_INPUT ? COLL_ORIGIN_INPUT : COLL_ORIGIN_PLAN;
+}
+
 void coll_task_send(struct coll_task *task, char *buf, size_t len, bool cleared)
 {
 	const struct coll_item *item = task->item;
@@ -73,10 +81,10 @@ void coll_task_send(struct coll_task *task, char *buf, size_t len, bool cleared)
 	xfer->cookie = 0;
 	xfer->fanout = MAX(item->fanout, 1);
 	xfer->content = run->content + item->first_twin;
-	/* A caller's input may be in any cache; what the plan has just made is in this one. */
-	xfer->trade = recipe->trade + (item->src.buffer == COLL_INPUT);
-	xfer->verbatim = item->src.buffer == COLL_INPUT && !recipe->reduction.combine &&
-			 !recipe->outgrows_cache;
+	xfer->origin = origin_of(recipe, item);
+	xfer->trade = recipe->trade + xfer->origin;
+	xfer->verbatim = !recipe->reduction.combine;
+	xfer->crowds_cache = recipe->crowds_cache;
 	xfer->idle_sender = run->op->plan->only_sends;
 	take_send_status(task, xfer->peer->link->ops->send(xfer));
 }

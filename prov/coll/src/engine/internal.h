@@ -57,7 +57,7 @@ struct coll_run {
 	struct coll_team *team;
 	const struct coll_op *op;
 	struct coll_task *ready, **ready_end;
-	/* A ready one that is left for last. */
+	/* A ready one that is left for later. */
 	struct coll_task *put_off;
 	uint32_t unfinished;
 	uint64_t window, content;
@@ -142,17 +142,17 @@ static COLL_HOT void coll_task_finish(struct coll_run *run, struct coll_task *ta
 		coll_trace_task(task);
 }
 
-/* A result that nothing here reads again, and that the cache cannot keep, goes past it. */
+/* A result that nothing here reads again, and that the cache may not keep, can go past it. */
 static COLL_HOT void coll_task_copy(const struct coll_task *task, char *dst, const char *src,
 				    size_t len)
 {
-	if (coll_unlikely(task->run->op->recipe->outgrows_cache) && !task->item->successor_count &&
-	    !task->staged_for) {
-		coll_stream(dst, src, len);
-		coll_stream_fence();
-	} else {
+	const struct coll_recipe *recipe = task->run->op->recipe;
+
+	if (coll_unlikely(recipe->crowds_cache) && !task->item->successor_count &&
+	    !task->staged_for)
+		coll_stores_copy(&recipe->habit->stores, dst, src, len);
+	else
 		coll_copy(dst, src, len);
-	}
 }
 
 /* run.c */
@@ -223,6 +223,8 @@ void coll_team_inspect(struct coll_team *team, uint64_t now_ms, bool peers_chang
 struct coll_task *coll_team_next_task(const struct coll_team *team, size_t *cursor);
 
 /* engine.c */
+/* Takes what local peers have sent, and then runs the teams that are scheduled. */
+void coll_engine_glance(struct coll_engine *engine);
 bool coll_engine_tick(struct coll_engine *engine, uint64_t now_ms, bool watch);
 
 /* user_op.c. Returns NULL for any other operation, or if there is no engine. */

@@ -77,10 +77,24 @@ static void lay_out_buffers(struct coll_recipe *recipe, const struct coll_shape 
 			recipe->input_bytes < recipe->result_bytes ? own_block : -own_block;
 }
 
-/* Another member needs as much of the cache, and the links need some. */
-static bool outgrows_cache(const struct coll_recipe *recipe, size_t cache_size)
+static void compare_with_cache(struct coll_recipe *recipe, size_t cache_size)
 {
-	return cache_size && recipe->input_bytes + recipe->result_bytes >= cache_size / 8 * 3;
+	size_t footprint = recipe->input_bytes + recipe->result_bytes;
+
+	/* Another member may need as much of the cache, and the links need some. */
+	recipe->crowds_cache = cache_size && footprint >= cache_size / 8 * 3;
+	recipe->outgrows_cache = cache_size && footprint > cache_size;
+}
+
+static void watch_for_reuse(struct coll_recipe *recipe, const struct coll_shape *shape)
+{
+	bool broadcasts =
+		recipe->what.kind == FI_COLL_BROADCAST && shape->rank == recipe->what.root;
+
+	if (recipe->bytes < COLL_REUSE_MIN || recipe->outgrows_cache)
+		return;
+	recipe->watched_buffer = broadcasts ? COLL_RESULT : COLL_INPUT;
+	recipe->watched_bytes = broadcasts ? recipe->result_bytes : recipe->input_bytes;
 }
 
 static uint64_t sign(const struct coll_recipe *recipe)
@@ -98,13 +112,19 @@ static uint64_t sign(const struct coll_recipe *recipe)
 	return coll_hash(facts, sizeof(facts), 0);
 }
 
-/* By the collective, and by the power of two of its size from 2 KiB to 64 MiB. Always even. */
+/* By the collective, and by the power of two of its size from 2 KiB to 64 MiB. */
 static uint16_t trade_of(const struct coll_recipe *recipe)
 {
-	const unsigned int sizes = COLL_TRADES / 2 / COLL_KIND_COUNT;
+	const unsigned int sizes = COLL_TRADES / COLL_ORIGINS / COLL_KIND_COUNT;
 	unsigned int size = 63 - __builtin_clzll(recipe->bytes >> 11 | 1);
 
-	return 2 * (recipe->what.kind * sizes + MIN(size, sizes - 1));
+	return COLL_ORIGINS * (recipe->what.kind * sizes + MIN(size, sizes - 1));
+}
+
+static struct coll_habit *habit_of(struct coll_team *team, const struct coll_recipe *recipe)
+{
+	return &team->engine->habits[recipe->trade / COLL_ORIGINS]
+				    [team->shape.rank == recipe->what.root];
 }
 
 static void choose(struct coll_team *team, struct coll_recipe *recipe)
@@ -158,7 +178,9 @@ int coll_recipe_make(struct coll_team *team, struct coll_what what, size_t count
 					.reduction = reduction };
 	choose(team, recipe);
 	lay_out_buffers(recipe, &team->shape);
-	recipe->outgrows_cache = outgrows_cache(recipe, team->engine->cache_size);
+	compare_with_cache(recipe, team->engine->cache_size);
+	watch_for_reuse(recipe, &team->shape);
+	recipe->habit = habit_of(team, recipe);
 	if (*slot)
 		coll_recipe_release(team->engine, *slot);
 	*made = *slot = recipe;

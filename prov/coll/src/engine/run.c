@@ -5,6 +5,8 @@
 /* A member that only posts, and never waits, still looks for dead peers this often. */
 #define POST_WATCH_MS 100
 #define LONG_COPY (128 * COLL_KIB)
+/* Before a shorter copy, a look at the rings costs more than it gains. */
+#define WORTH_A_GLANCE (16 * COLL_KIB)
 
 static COLL_HOT char *locate(const struct coll_run *run, const struct coll_range *range,
 			     size_t *len)
@@ -90,13 +92,16 @@ static COLL_HOT void run_locally(struct coll_run *run, struct coll_task *task, c
 
 /*
  * A lower provider moves nothing during a long copy. One that falls within a handshake lets one
- * direction's data get ahead of the other's request, and the two then take turns.
+ * direction's data get ahead of the other's request, and the two then take turns. On a node, a
+ * peer may already be waiting to have its buffer read, so a new collective looks for that first.
  */
 static COLL_HOT bool should_put_off(const struct coll_run *run, const struct coll_task *task,
 				    size_t len)
 {
-	return len >= LONG_COPY && run->team->remote && !task->item->successor_count &&
-	       !run->put_off && run->unfinished > 1;
+	const struct coll_team *team = run->team;
+
+	return (team->remote ? len >= LONG_COPY : len >= WORTH_A_GLANCE && team->posting) &&
+	       !task->item->successor_count && !run->put_off && run->unfinished > 1;
 }
 
 static COLL_HOT void start_task(struct coll_run *run, struct coll_task *task)
@@ -124,6 +129,19 @@ static COLL_HOT void start_task(struct coll_run *run, struct coll_task *task)
 		coll_stash_replay(run->team, &task->early);
 }
 
+static COLL_HOT void consider_caches(const struct coll_op *op)
+{
+	const struct coll_recipe *recipe = op->recipe;
+
+	if (recipe->watched_bytes)
+		coll_reuse_observe(&recipe->habit->reuse,
+				   (const char *) op->buffers[recipe->watched_buffer],
+				   recipe->watched_bytes);
+	if (coll_unlikely(recipe->crowds_cache))
+		coll_stores_begin(&recipe->habit->stores, recipe->result_bytes,
+				  !recipe->outgrows_cache);
+}
+
 static COLL_HOT bool open_window(struct coll_team *team, const struct coll_op *op)
 {
 	const struct coll_plan *plan = op->plan;
@@ -137,6 +155,8 @@ static COLL_HOT bool open_window(struct coll_team *team, const struct coll_op *o
 
 	if (coll_unlikely(!run))
 		return false;
+	if (!window)
+		consider_caches(op);
 	run->team = team;
 	run->op = op;
 	run->ready = NULL;
@@ -192,6 +212,18 @@ void coll_team_resume(struct coll_team *team, size_t finished, const void *scrat
 	}
 }
 
+static COLL_HOT void take_up_put_off(struct coll_team *team, struct coll_run *run)
+{
+	struct coll_task *task = run->put_off;
+
+	if (run->unfinished == 1 || !(team->remote || team->posting)) {
+		run->put_off = NULL;
+		start_task(run, task);
+	} else {
+		team->copy_waits = !team->remote;
+	}
+}
+
 /* Starts what is ready. Returns false if the team broke. */
 static COLL_HOT bool run_window(struct coll_team *team, struct coll_run *run)
 {
@@ -205,8 +237,8 @@ static COLL_HOT bool run_window(struct coll_team *team, struct coll_run *run)
 		if (coll_unlikely(coll_team_is_broken(team)))
 			return false;
 	}
-	if (coll_unlikely(run->put_off) && run->unfinished == 1)
-		start_task(run, run->put_off);
+	if (coll_unlikely(run->put_off))
+		take_up_put_off(team, run);
 	return true;
 }
 
@@ -313,6 +345,18 @@ void coll_team_run(struct coll_team *team)
 		coll_team_unwind(team);
 }
 
+static void run_posted(struct coll_team *team)
+{
+	team->posting = true;
+	coll_team_run(team);
+	team->posting = false;
+	if (team->copy_waits) {
+		team->copy_waits = false;
+		coll_team_schedule(team);
+		coll_engine_glance(team->engine);
+	}
+}
+
 void coll_team_post(struct coll_team *team, struct coll_op *op)
 {
 	struct coll_engine *engine = team->engine;
@@ -330,5 +374,5 @@ void coll_team_post(struct coll_team *team, struct coll_op *op)
 	engine->remote_busy += team->remote;
 	if (!is_regular(team) || !may_go_express(team, op) ||
 	    (coll_express_start(team, op) && team->op))
-		coll_team_run(team);
+		run_posted(team);
 }

@@ -15,7 +15,9 @@
 
 /* A message is cut only at multiples of this, so that no built-in element is cut in two. */
 #define COLL_PIECE_ALIGN 64
-#define COLL_TRADES 512
+#define COLL_TRADES 768
+/* The shortest message that can be quicker for having been sent before. */
+#define COLL_REUSE_MIN (8 * COLL_KIB)
 #define COLL_MAX_NOTICE 160
 #define COLL_OTHER_MESSAGE ((const void *) 1)
 
@@ -45,6 +47,17 @@ struct coll_msg {
 	uint32_t offset, len;
 };
 
+/* Where a send's data comes from, which tells whose cache it is in. */
+enum coll_origin {
+	/* The plan has just made it, so the sender's. */
+	COLL_ORIGIN_PLAN,
+	/* The caller's input, so anyone's. */
+	COLL_ORIGIN_INPUT,
+	/* The caller seems to have sent it before, so maybe the receiver's. */
+	COLL_ORIGIN_REUSED,
+	COLL_ORIGINS,
+};
+
 /* A send or a receive in progress. It is the user's, and stays put while the link holds it. */
 struct coll_xfer {
 	char *buf;
@@ -65,8 +78,11 @@ struct coll_xfer {
 	bool idle_sender;
 	/* Send: the receiver has room for it, by credit or by a GO. */
 	bool cleared;
-	/* Send: it is the caller's input, and the receiver only copies it, with plain stores. */
-	bool verbatim;
+	/* Send: an enum coll_origin. */
+	uint8_t origin;
+	/* Send: the receiver only copies it; the call's buffers outgrow their share of the cache.
+	 */
+	bool verbatim, crowds_cache;
 	/* Receive: buf holds an operand, so the data must land elsewhere. */
 	bool occupied;
 	/* The link must be able to let go of buf at any moment. */

@@ -2,6 +2,7 @@
 /* Every algorithm of every collective, run by the real engine over the simulated links. */
 #include <criterion/criterion.h>
 
+#include "engine/internal.h"
 #include "sim.h"
 
 TestSuite(collectives, .timeout = 120);
@@ -84,6 +85,34 @@ Test(collectives, every_algorithm_is_right_when_results_go_past_the_cache)
 	struct sim_config config = { .seed = 9, .size = 7, .per_node = 3, .cache_size = 64 };
 
 	cr_assert_eq(run_every_algorithm(config, 331, 1501, SIM_SUM), 0);
+}
+
+Test(collectives, every_algorithm_is_right_when_a_long_copy_waits_for_a_look_at_the_node)
+{
+	for (uint32_t size = 2; size <= 3; size++) {
+		struct sim_config config = { .seed = size,
+					     .size = size,
+					     .per_node = size,
+					     .piece = 4 * COLL_KIB,
+					     .cache_size = 128 * COLL_KIB };
+
+		run_every_algorithm(config, 5000, 15001, SIM_SUM);
+	}
+}
+
+Test(collectives, a_long_copy_is_made_in_the_post_even_if_no_peer_has_sent)
+{
+	struct sim_call call = { FI_COLL_GATHER, .count = 5000 };
+	struct sim_group **world;
+
+	sim_open((struct sim_config){ .seed = 4, .size = 2, .per_node = 2 });
+	world = sim_world();
+	cr_assert_eq(sim_post(world[0], &call), 0);
+	cr_assert_eq(world[0]->base.team.runs[0]->unfinished, 1);
+	cr_assert(coll_list_empty(&sim.members[0].hub.engine.runnable));
+	cr_assert_eq(sim_post(world[1], &call), 0);
+	sim_finish_well(world);
+	sim_close();
 }
 
 Test(collectives, an_operation_that_does_not_commute_is_applied_in_rank_order)

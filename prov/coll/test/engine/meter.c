@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The choice between two ways of moving data, on made-up timings. */
-#include "link/shm/meter.h"
+#include "base/meter.h"
 
 #include <criterion/criterion.h>
 

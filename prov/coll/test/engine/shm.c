@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "link/shm/internal.h"
 
@@ -209,6 +211,78 @@ Test(shm, in_an_exchange_one_member_takes_the_other_s_mover_for_as_long_as_it_he
 	coll_shm_of(links[!leader])->mover = COLL_MOVER_CMA;
 	send_block(!leader, 3);
 	cr_assert_eq(send_block(leader, 3), COLL_MOVER_COPY);
+	leave();
+}
+
+static struct coll_xfer lending;
+
+/* Lends `sent` where it lies, and returns the ticket. */
+static uint64_t lend_privately(int fill)
+{
+	lending = (struct coll_xfer){ .buf = sent, .len = LEN, .peer = peers[LEAVER], .fanout = 1 };
+	coll_list_init(&lending.entry);
+	memset(sent, fill, LEN);
+	coll_shm_of(links[LEAVER])->mover = COLL_MOVER_CMA;
+	cr_assert_eq(links[LEAVER]->ops->send(&lending), COLL_SEND_PENDING);
+	settle();
+	return kept.ticket;
+}
+
+static size_t accepted;
+
+static void count_accepted(struct coll_xfer *xfer, size_t offset, const void *data, size_t len)
+{
+	accepted += len;
+}
+
+static bool can_redeem(void)
+{
+	struct coll_xfer receive = { .buf = received, .len = LEN };
+
+	accepted = 0;
+	user.received = count_accepted;
+	links[STAYER]->ops->redeem(&(struct coll_msg){ .loan = &kept, .len = LEN }, &receive);
+	settle();
+	return accepted == LEN && !memcmp(received, sent, LEN);
+}
+
+Test(shm, a_ticket_serves_loan_after_loan_until_one_is_withdrawn)
+{
+	uint64_t ticket = lend_privately(1);
+
+	cr_assert(can_redeem());
+	cr_assert_eq(lend_privately(2), ticket);
+	cr_assert(can_redeem());
+	lend_privately(3);
+	links[LEAVER]->ops->withdraw(&lending, false);
+	cr_assert_not(can_redeem());
+	cr_assert_neq(lend_privately(4), ticket);
+	cr_assert(can_redeem());
+	leave();
+}
+
+Test(shm, a_loan_is_void_once_its_lender_has_written_the_borrower_off)
+{
+	lend_privately(1);
+	coll_shm_write_off(coll_shm_of(links[LEAVER]), coll_shm_peer_of(peers[LEAVER]));
+	links[LEAVER]->ops->withdraw(&lending, false);
+	cr_assert_not(can_redeem());
+	leave();
+}
+
+Test(shm, a_child_of_fork_has_none_of_its_parent_s_tickets)
+{
+	uint64_t ticket = lend_privately(1);
+	const _Atomic uint64_t *slot = &coll_shm_peer_of(peers[LEAVER])->tickets[0];
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(*slot == ticket);
+	cr_assert_eq(waitpid(child, &status, 0), child);
+	cr_assert_eq(status, 0);
+	cr_assert_eq(*slot, ticket);
+	cr_assert(can_redeem());
 	leave();
 }
 

@@ -140,6 +140,7 @@ void coll_shm_destroy(struct coll_shm *link)
 		unmap(peer->out, COLL_AREA_SIZE);
 		unmap(peer->in, COLL_AREA_SIZE);
 		unmap(peer->common, COLL_COMMON_SIZE);
+		unmap(peer->tickets, COLL_TICKETS_SIZE);
 		free(peer);
 	}
 	coll_list_foreach_safe (&link->strangers, struct stranger, stranger, entry) {
@@ -179,6 +180,16 @@ void coll_shm_drop_peer(struct coll_shm *link, struct coll_shm_peer *peer)
 	coll_shm_release_pool(peer);
 }
 
+/* A child of fork must not pass for its parent. Without tickets, nothing private is lent. */
+static void map_tickets(struct coll_shm_peer *peer)
+{
+	void *at = mmap(NULL, COLL_TICKETS_SIZE, PROT_READ | PROT_WRITE,
+			MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	peer->tickets = at == MAP_FAILED ? NULL : at;
+	peer->refuses_cma = !peer->tickets || madvise(at, COLL_TICKETS_SIZE, MADV_WIPEONFORK);
+}
+
 static struct coll_shm_peer *find_peer(struct coll_shm *link, uint64_t id)
 {
 	struct coll_shm_peer *peer;
@@ -201,6 +212,7 @@ static struct coll_shm_peer *find_peer(struct coll_shm *link, uint64_t id)
 	peer->out = area;
 	peer->area_offset = link->size;
 	peer->out_socket = peer->in_socket = -1;
+	map_tickets(peer);
 	coll_list_init(&peer->blocked);
 	coll_list_init(&peer->notices);
 	coll_list_append(&link->peers, &peer->entry);

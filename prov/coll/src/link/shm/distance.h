@@ -8,7 +8,7 @@
 #ifndef COLL_DISTANCE_H
 #define COLL_DISTANCE_H
 
-#include "link/shm/gauge.h"
+#include "base/gauge.h"
 
 /* A zeroed one says near, and probes at once. */
 struct coll_distance {

@@ -5,13 +5,14 @@
 
 #include <sys/types.h>
 
+#include "base/meter.h"
 #include "link/shm/distance.h"
 #include "link/shm/layout.h"
-#include "link/shm/meter.h"
 #include "link/shm/shm.h"
 #include "link/shm/stock.h"
 
 #define COLL_PRIVATE_LOANS (COLL_LOANS - COLL_CHUNKS)
+#define COLL_TICKETS_SIZE (COLL_PRIVATE_LOANS * sizeof(uint64_t))
 #define COLL_TIMINGS 4
 #define COLL_TWINS 512
 /* The most data in one record. */
@@ -33,8 +34,8 @@ struct coll_timing {
 	struct coll_meter *trade;
 	uint16_t loan;
 	uint8_t mover, timed;
-	bool idle_sender, on_trial, cma_way;
-	uint32_t len, fanout, write_cycles;
+	bool idle_sender, on_trial, cma_way, reread;
+	uint32_t len, message_len, fanout, write_cycles;
 };
 
 struct coll_shm_peer {
@@ -61,8 +62,11 @@ struct coll_shm_peer {
 	uint32_t awaited;
 	uint64_t private_lent;
 	struct coll_xfer *private_loans[COLL_PRIVATE_LOANS];
-	/* The private loan's ticket while it stands, which the borrower reads after the data. */
-	_Atomic uint64_t tickets[COLL_PRIVATE_LOANS];
+	/*
+	 * Each private loan's ticket, which the borrower reads after the data. It changes only when
+	 * a loan is withdrawn, so that it stays in the borrower's cache. A child of fork has zeros.
+	 */
+	_Atomic uint64_t *tickets;
 	bool refuses_cma;
 
 	/* Sends and notices that wait for room. */
@@ -132,6 +136,13 @@ static inline struct coll_shm_peer *coll_shm_peer_of(struct coll_peer *peer)
 static inline struct coll_meters *coll_shm_meters(struct coll_shm *link, struct coll_shm_peer *peer)
 {
 	return link->crowded ? &link->crowded_meters : &peer->meters;
+}
+
+/* Whether process_vm_readv would be one copy within the reader's cache, and little else. */
+static inline bool coll_shm_is_reread(const struct coll_shm *link, const struct coll_xfer *xfer)
+{
+	return xfer->origin == COLL_ORIGIN_REUSED && (xfer->verbatim || xfer->idle_sender) &&
+	       xfer->fanout == 1 && !link->crowded;
 }
 
 static inline size_t coll_chunk_offset(uint32_t chunk)

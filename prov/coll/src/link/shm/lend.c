@@ -8,6 +8,7 @@
 #define MIN_PIECE (4 * COLL_KIB)
 /* Streamed chunks wait for a fence, which takes as long as 6 KiB of data, so they share one. */
 #define MAX_BATCH 4
+#define MIN_STREAMED_PIECE (16 * COLL_KIB)
 
 static void take_back_chunk(struct coll_shm *link, struct coll_shm_peer *peer, uint16_t index)
 {
@@ -33,7 +34,8 @@ static void take_back_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	link->returns++;
 	if (!xfer)
 		return;
-	coll_shm_recall(peer, xfer);
+	peer->private_loans[slot] = NULL;
+	xfer->held = NULL;
 	xfer->moved += MIN(taken, xfer->shm.until - xfer->moved);
 	coll_list_prepend(&peer->blocked, &xfer->entry);
 	link->unfinished++;
@@ -69,6 +71,9 @@ bool coll_shm_collect(struct coll_shm *link, struct coll_shm_peer *peer)
 
 void coll_shm_write_off(struct coll_shm *link, struct coll_shm_peer *peer)
 {
+	/* A peer that has closed its socket may yet be reading. */
+	for (uint64_t left = peer->private_lent; left; left &= left - 1)
+		atomic_store(&peer->tickets[__builtin_ctzll(left)], 0);
 	for (uint16_t loan = 0; loan < COLL_LOANS; loan++) {
 		coll_shm_end_timing(link, peer, loan, 0);
 		if (loan < COLL_CHUNKS)
@@ -115,10 +120,12 @@ bool coll_shm_lend_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	link->unfinished++;
 	xfer->held = &peer->private_loans[slot];
 	/* Relaxed: publishing the record orders it. */
-	atomic_store_explicit(&peer->tickets[slot], ++link->last_ticket, memory_order_relaxed);
+	if (!atomic_load_explicit(&peer->tickets[slot], memory_order_relaxed))
+		atomic_store_explicit(&peer->tickets[slot], ++link->last_ticket,
+				      memory_order_relaxed);
 	record = describe(peer, xfer, COLL_CHUNKS + slot, (uintptr_t) xfer->buf + xfer->moved, len,
 			  coll_shm_start_timing(link, peer, xfer, COLL_CHUNKS + slot, len, 0));
-	record->part.ticket = link->last_ticket;
+	record->part.ticket = atomic_load_explicit(&peer->tickets[slot], memory_order_relaxed);
 	coll_ring_publish(peer, COLL_RECORD_LOAN, 0, 1);
 	return true;
 }
@@ -180,8 +187,10 @@ static bool within_share(struct coll_shm *link, struct coll_shm_peer *peer, bool
 
 static size_t piece_size(const struct coll_xfer *xfer)
 {
-	size_t pieces = xfer->shm.mover == COLL_MOVER_STREAM ? 1 : xfer->idle_sender ? 4 : 2;
+	size_t pieces = xfer->idle_sender ? 4 : 2;
 
+	if (xfer->shm.mover == COLL_MOVER_STREAM)
+		pieces = xfer->idle_sender && xfer->len >= 2 * MIN_STREAMED_PIECE ? 2 : 1;
 	return MIN(MAX(xfer->len / pieces + MIN_PIECE - 1, MIN_PIECE) & -MIN_PIECE,
 		   COLL_CHUNK_SIZE);
 }

@@ -8,7 +8,7 @@
 #include "base/cache.h"
 #include "link/shm/internal.h"
 
-/* Below this a system call costs more than any copy. */
+/* Below this a system call costs more than any copy, unless the reader has the data cached. */
 #define CMA_MIN (32 * COLL_KIB)
 /* Long enough for the system call's own cost not to decide. */
 #define CMA_TRIAL (256 * COLL_KIB)
@@ -17,14 +17,25 @@
 /* More than a collective's windows can run ahead of the peer's. */
 #define LEAD_LASTS 8
 
-/*
- * Which of a trade's two ways is process_vm_readv. Way 0 gets the benefit of the doubt. It is
- * chunks, unless a sender with other work would copy them for one reader. A short trial does not
- * show the cache space that one copy saves there.
- */
-static bool cma_way(const struct coll_xfer *xfer)
+static bool may_use_cma(const struct coll_shm *link, const struct coll_shm_peer *peer,
+			const struct coll_xfer *xfer)
 {
-	return !xfer->verbatim || xfer->idle_sender || xfer->fanout > 1 || xfer->len < CMA_FIRST;
+	return !peer->refuses_cma &&
+	       xfer->len >= (coll_shm_is_reread(link, xfer) ? COLL_REUSE_MIN : CMA_MIN);
+}
+
+/*
+ * Whether process_vm_readv gets the benefit of the doubt, as a trade's way 0. A short trial does
+ * not show the cache space that one copy saves a sender with other work. Nor does it show what a
+ * caller pays to rewrite lines that a far reader has.
+ */
+static bool favours_cma(const struct coll_shm *link, const struct coll_xfer *xfer, bool far)
+{
+	if (coll_shm_is_reread(link, xfer))
+		return true;
+	return xfer->origin != COLL_ORIGIN_PLAN && xfer->verbatim && !xfer->crowds_cache &&
+	       !xfer->idle_sender && xfer->fanout == 1 && xfer->len >= CMA_FIRST &&
+	       (!far || link->crowded);
 }
 
 /* A reader that waits for its turn on a core finds long data gone from the cache anyway. */
@@ -49,8 +60,8 @@ static bool follow_lead(struct coll_shm *link, struct coll_shm_peer *peer, struc
 {
 	struct coll_lead *lead = &peer->leads[xfer->trade];
 
-	if (xfer->len < CMA_MIN || xfer->idle_sender || xfer->fanout > 1 || link->crowded ||
-	    peer->refuses_cma || !lead->sends_left)
+	if (!may_use_cma(link, peer, xfer) || xfer->idle_sender || xfer->fanout > 1 ||
+	    link->crowded || !lead->sends_left)
 		return false;
 	lead->sends_left--;
 	xfer->shm.next_mover = lead->mover;
@@ -76,8 +87,8 @@ static void pick_by_timings(struct coll_shm *link, struct coll_shm_peer *peer,
 	enum coll_probe probe;
 
 	xfer->shm.meter = NULL;
-	xfer->shm.cma_way = cma_way(xfer);
-	if (xfer->len >= CMA_MIN && !peer->refuses_cma) {
+	xfer->shm.cma_way = !favours_cma(link, xfer, far);
+	if (may_use_cma(link, peer, xfer)) {
 		xfer->shm.meter = &meters->trades[far][xfer->trade];
 		on_cma = xfer->shm.meter->best == xfer->shm.cma_way;
 		pick = coll_meter_pick(xfer->shm.meter, len, on_cma ? CHUNK_TRIAL : CMA_TRIAL);

@@ -23,7 +23,9 @@ enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_pee
 			.idle_sender = xfer->idle_sender && !link->crowded,
 			.on_trial = xfer->shm.mover != xfer->shm.next_mover,
 			.cma_way = xfer->shm.cma_way,
+			.reread = coll_shm_is_reread(link, xfer),
 			.len = len,
+			.message_len = xfer->len,
 			.fanout = xfer->fanout,
 			.write_cycles = write_cycles,
 		};
@@ -36,9 +38,9 @@ enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_pee
 }
 
 /*
- * An idle sender writes while its peer reads; a busy one does both in turn. In steady use a plain
- * write takes its lines back from the reader, at no less cost. A short trial shows nothing of that,
- * only how cold its chunk was.
+ * An idle sender writes while its peer reads, but for one piece; a busy one does both in turn. In
+ * steady use a plain write takes its lines back from the reader, at no less cost. A short trial
+ * shows nothing of that, only how cold its chunk was.
  */
 static uint32_t cost_of(const struct coll_timing *timing, uint64_t read)
 {
@@ -46,11 +48,13 @@ static uint32_t cost_of(const struct coll_timing *timing, uint64_t read)
 
 	if (timing->mover == COLL_MOVER_COPY)
 		write = MAX(timing->on_trial ? 0 : write, read / timing->fanout);
-	cost = timing->idle_sender ? MAX(read, write) : read + write;
+	cost = read + write;
+	if (timing->idle_sender)
+		cost = MAX(read, write) + MIN(read, write) * timing->len / timing->message_len;
 	/* One chunk streams faster than a run of them, which waits for memory to take it all. */
 	if (timing->mover == COLL_MOVER_STREAM && !timing->idle_sender)
 		cost += cost / 4;
-	if (timing->mover == COLL_MOVER_CMA)
+	if (timing->mover == COLL_MOVER_CMA && !timing->reread)
 		cost += cost * CMA_WAIT / timing->len;
 	return MIN(cost * COLL_CHUNK_SIZE / timing->len, INT32_MAX);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A meter's trials, and its watch for a rise in cost between them. */
-#include "link/shm/meter.h"
+#include "base/meter.h"
 
 /* Traffic between trials, in trials: this many for each multiple of the best's cost lost. */
 #define PATIENCE 200

@@ -7,7 +7,7 @@
 #ifndef COLL_METER_H
 #define COLL_METER_H
 
-#include "link/shm/gauge.h"
+#include "base/gauge.h"
 
 /* A zeroed one uses way 0, and soon tries the other. */
 struct coll_meter {
