@@ -85,21 +85,27 @@ Test(mover, probes_and_streams_only_where_streaming_can_pay)
 	cr_assert_eq(picked(reduced).shm.next_mover == COLL_MOVER_STREAM, coll_streaming_can_pay());
 }
 
-/* Of a message whose timed chunk took 600 cycles to write, and 1000 to read. */
-static uint32_t cost_of_streaming(size_t chunks, bool idle_sender)
+/* Of a loan of a chunk's length, which took 1000 cycles to read. */
+static uint32_t cost_of(struct coll_xfer xfer, enum coll_mover mover, uint64_t write_cycles)
 {
 	struct coll_meter meter = { 0 };
-	struct coll_xfer xfer = { .len = chunks * COLL_CHUNK_SIZE,
-				  .fanout = 1,
-				  .idle_sender = idle_sender,
-				  .shm = { .mover = COLL_MOVER_STREAM,
-					   .timed = COLL_TIME_READ,
-					   .meter = &meter,
-					   .cma_way = 1 } };
 
-	coll_shm_start_timing(&shm, &peer, &xfer, 0, COLL_CHUNK_SIZE, 600);
+	xfer.shm.mover = mover;
+	xfer.shm.timed = COLL_TIME_READ;
+	xfer.shm.meter = &meter;
+	xfer.shm.cma_way = mover != COLL_MOVER_CMA;
+	coll_shm_start_timing(&shm, &peer, &xfer, 0, COLL_CHUNK_SIZE, write_cycles);
 	coll_shm_end_timing(&shm, &peer, 0, 1000);
 	return meter.gauges[0].samples[0];
+}
+
+static uint32_t cost_of_streaming(size_t chunks, bool idle_sender)
+{
+	struct coll_xfer xfer = { .len = chunks * COLL_CHUNK_SIZE,
+				  .fanout = 1,
+				  .idle_sender = idle_sender };
+
+	return cost_of(xfer, COLL_MOVER_STREAM, 600);
 }
 
 Test(mover, counts_an_idle_sender_s_first_chunk_as_not_overlapped)
@@ -108,4 +114,12 @@ Test(mover, counts_an_idle_sender_s_first_chunk_as_not_overlapped)
 	cr_assert_eq(cost_of_streaming(2, true), 1300);
 	cr_assert_eq(cost_of_streaming(100, true), 1006);
 	cr_assert_geq(cost_of_streaming(100, false), 1600);
+}
+
+Test(mover, charges_one_copy_most_for_new_data_and_least_for_old_data_near_by)
+{
+	cr_assert_eq(cost_of(exchanged, COLL_MOVER_CMA, 0), 1500);
+	cr_assert_eq(cost_of(resent, COLL_MOVER_CMA, 0), 1000);
+	peer.meters.distance.far = true;
+	cr_assert_eq(cost_of(resent, COLL_MOVER_CMA, 0), 1250);
 }

@@ -34,7 +34,7 @@ struct coll_timing {
 	struct coll_meter *trade;
 	uint16_t loan;
 	uint8_t mover, timed;
-	bool idle_sender, on_trial, cma_way, reread;
+	bool idle_sender, on_trial, cma_way, reread, far;
 	uint32_t len, message_len, fanout, write_cycles;
 };
 

@@ -24,6 +24,7 @@ enum coll_timed coll_shm_start_timing(struct coll_shm *link, struct coll_shm_pee
 			.on_trial = xfer->shm.mover != xfer->shm.next_mover,
 			.cma_way = xfer->shm.cma_way,
 			.reread = coll_shm_is_reread(link, xfer),
+			.far = coll_shm_meters(link, peer)->distance.far,
 			.len = len,
 			.message_len = xfer->len,
 			.fanout = xfer->fanout,
@@ -56,6 +57,12 @@ static uint32_t cost_of(const struct coll_timing *timing, uint64_t read)
 		cost += cost / 4;
 	if (timing->mover == COLL_MOVER_CMA && !timing->reread)
 		cost += cost * CMA_WAIT / timing->len;
+	/*
+	 * The buffer may have been rewritten with equal words after all, which a far reader makes
+	 * dear. Trials of streamed chunks are sound, so this takes back the benefit of the doubt.
+	 */
+	if (timing->mover == COLL_MOVER_CMA && timing->reread && timing->far)
+		cost += cost / 4;
 	return MIN(cost * COLL_CHUNK_SIZE / timing->len, INT32_MAX);
 }
 
