@@ -137,8 +137,14 @@ static void broadcast_again(size_t first_rewritten, size_t rewritten)
 
 TEST(node, a_buffer_that_changes_in_one_element_arrives_as_it_is_now, .ranks = 2)
 {
+	static const char *const movers[] = { "cma", "auto" };
+
 	use_one_node();
-	broadcast_again(RESENT_COUNT / 7, 1);
+	for (size_t i = 0; i < COUNT_OF(movers); i++) {
+		setting("SHM_MOVER", "%s", movers[i]);
+		broadcast_again(RESENT_COUNT / 7, 1);
+		shared_close();
+	}
 }
 
 static volatile sig_atomic_t trapped;

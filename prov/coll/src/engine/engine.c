@@ -63,13 +63,15 @@ static COLL_HOT void run_teams(struct coll_engine *engine)
 		coll_team_run(coll_list_pop(&engine->runnable, struct coll_team, runnable));
 }
 
-void coll_engine_glance(struct coll_engine *engine)
+void coll_team_glance(struct coll_team *team)
 {
-	struct coll_link *local = engine->links[COLL_LINK_LOCAL];
+	struct coll_link *local = team->engine->links[COLL_LINK_LOCAL];
 
-	if (local)
-		local->ops->poll(local);
-	run_teams(engine);
+	/* A poll stops at the first receive that ends. */
+	for (uint32_t peers = team->shape.size - 1; peers && local->ops->poll(local); peers--)
+		continue;
+	coll_team_schedule(team);
+	run_teams(team->engine);
 }
 
 static bool take_aborts(struct coll_engine *engine)

@@ -139,8 +139,8 @@ struct coll_recipe {
 	size_t window, block, last_block;
 	uint64_t windows;
 	bool vector, varies, pairwise, synchronises;
-	/* Whether the buffers outgrow a fair share of the cache, and whether all of it. */
-	bool crowds_cache, outgrows_cache;
+	/* Whether the buffers take more than a fair share of the cache; and than all of it. */
+	bool strains_cache, outgrows_cache;
 	/* Whether pieces of a message hold whole elements, and if so the log of their size. */
 	bool streams;
 	uint8_t element_shift;

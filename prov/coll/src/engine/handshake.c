@@ -84,7 +84,7 @@ void coll_task_send(struct coll_task *task, char *buf, size_t len, bool cleared)
 	xfer->origin = origin_of(recipe, item);
 	xfer->trade = recipe->trade + xfer->origin;
 	xfer->verbatim = !recipe->reduction.combine;
-	xfer->crowds_cache = recipe->crowds_cache;
+	xfer->strains_cache = recipe->strains_cache;
 	xfer->idle_sender = run->op->plan->only_sends;
 	take_send_status(task, xfer->peer->link->ops->send(xfer));
 }

@@ -148,7 +148,7 @@ static COLL_HOT void coll_task_copy(const struct coll_task *task, char *dst, con
 {
 	const struct coll_recipe *recipe = task->run->op->recipe;
 
-	if (coll_unlikely(recipe->crowds_cache) && !task->item->successor_count &&
+	if (coll_unlikely(recipe->strains_cache) && !task->item->successor_count &&
 	    !task->staged_for)
 		coll_stores_copy(&recipe->habit->stores, dst, src, len);
 	else
@@ -223,8 +223,8 @@ void coll_team_inspect(struct coll_team *team, uint64_t now_ms, bool peers_chang
 struct coll_task *coll_team_next_task(const struct coll_team *team, size_t *cursor);
 
 /* engine.c */
-/* Takes what local peers have sent, and then runs the teams that are scheduled. */
-void coll_engine_glance(struct coll_engine *engine);
+/* For a team on one node: takes what has come, up to a message for each peer, and runs it again. */
+void coll_team_glance(struct coll_team *team);
 bool coll_engine_tick(struct coll_engine *engine, uint64_t now_ms, bool watch);
 
 /* user_op.c. Returns NULL for any other operation, or if there is no engine. */

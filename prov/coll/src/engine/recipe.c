@@ -82,7 +82,7 @@ static void compare_with_cache(struct coll_recipe *recipe, size_t cache_size)
 	size_t footprint = recipe->input_bytes + recipe->result_bytes;
 
 	/* Another member may need as much of the cache, and the links need some. */
-	recipe->crowds_cache = cache_size && footprint >= cache_size / 8 * 3;
+	recipe->strains_cache = cache_size && footprint >= cache_size / 8 * 3;
 	recipe->outgrows_cache = cache_size && footprint > cache_size;
 }
 

@@ -4,6 +4,12 @@
 
 #include "base/hash.h"
 
+#if __has_include(<valgrind/memcheck.h>)
+#include <valgrind/memcheck.h>
+#else
+#define VALGRIND_MAKE_MEM_DEFINED(address, len) 0
+#endif
+
 #define SAMPLES 4
 /* A rare change keeps the verdict. A change in every other call loses it. */
 #define LIKELY_SCORE 2
@@ -17,6 +23,8 @@ static uint64_t digest_of(const char *buf, size_t len)
 
 	for (size_t i = 0; i < SAMPLES; i++)
 		memcpy(&words[i], buf + i * step, sizeof(*words));
+	/* They may be padding, whose value does no harm. */
+	(void) VALGRIND_MAKE_MEM_DEFINED(words, sizeof(words));
 	return coll_hash(words, sizeof(words), (uintptr_t) buf);
 }
 

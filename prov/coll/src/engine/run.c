@@ -137,7 +137,7 @@ static COLL_HOT void consider_caches(const struct coll_op *op)
 		coll_reuse_observe(&recipe->habit->reuse,
 				   (const char *) op->buffers[recipe->watched_buffer],
 				   recipe->watched_bytes);
-	if (coll_unlikely(recipe->crowds_cache))
+	if (coll_unlikely(recipe->strains_cache))
 		coll_stores_begin(&recipe->habit->stores, recipe->result_bytes,
 				  !recipe->outgrows_cache);
 }
@@ -352,8 +352,7 @@ static void run_posted(struct coll_team *team)
 	team->posting = false;
 	if (team->copy_waits) {
 		team->copy_waits = false;
-		coll_team_schedule(team);
-		coll_engine_glance(team->engine);
+		coll_team_glance(team);
 	}
 }
 

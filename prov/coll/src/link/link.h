@@ -80,9 +80,10 @@ struct coll_xfer {
 	bool cleared;
 	/* Send: an enum coll_origin. */
 	uint8_t origin;
-	/* Send: the receiver only copies it; the call's buffers outgrow their share of the cache.
-	 */
-	bool verbatim, crowds_cache;
+	/* Send: the receiver only copies it. */
+	bool verbatim : 1;
+	/* Send: the call's buffers take more than a fair share of the cache. */
+	bool strains_cache : 1;
 	/* Receive: buf holds an operand, so the data must land elsewhere. */
 	bool occupied;
 	/* The link must be able to let go of buf at any moment. */

@@ -115,6 +115,52 @@ Test(collectives, a_long_copy_is_made_in_the_post_even_if_no_peer_has_sent)
 	sim_close();
 }
 
+Test(collectives, a_post_with_a_long_copy_takes_the_blocks_of_all_who_have_sent)
+{
+	struct sim_call call = { FI_COLL_GATHER, .count = 5000 };
+	struct sim_group **world;
+
+	/* Each block is one message. */
+	sim_open((struct sim_config){ .seed = 4, .size = 4, .per_node = 4, .piece = 20480 });
+	world = sim_world();
+	for (uint32_t rank = 1; rank < sim.config.size; rank++)
+		cr_assert_eq(sim_post(world[rank], &call), 0);
+	sim_settle();
+	/* Or the post would look at the links anyway. */
+	sim.members[0].hub.engine.watch_ms = coll_now_ms();
+	cr_assert_eq(sim_post(world[0], &call), 0);
+	cr_assert_eq(world[0]->succeeded, 1);
+	sim_close();
+}
+
+/* In a few alltoalls whose buffers take 8,000 bytes. */
+static bool tries_plain_stores(size_t cache_size)
+{
+	struct sim_call call = { FI_COLL_ALLTOALL, .count = 500 };
+	const struct coll_engine *engine;
+	struct sim_group **world;
+	bool tried = false;
+
+	sim_open((struct sim_config){ .size = 2, .per_node = 2, .cache_size = cache_size });
+	world = sim_world();
+	for (int i = 0; i < 5; i++) {
+		sim_post_all(world, &call);
+		sim_finish_well(world);
+	}
+	engine = world[0]->base.team.engine;
+	for (size_t i = 0; i < coll_countof(engine->habits); i++)
+		tried |= engine->habits[i][true].stores.plain;
+	sim_close();
+	return tried;
+}
+
+Test(collectives, plain_stores_are_tried_only_for_buffers_that_strain_the_cache_but_could_fit)
+{
+	cr_assert_not(tries_plain_stores(7000));
+	cr_assert(tries_plain_stores(16000));
+	cr_assert_not(tries_plain_stores(32000));
+}
+
 Test(collectives, an_operation_that_does_not_commute_is_applied_in_rank_order)
 {
 	for (uint32_t i = 0; i < 6; i++) {

@@ -37,7 +37,7 @@ Test(mover, uses_chunks_for_new_data_that_is_short_reduced_shared_huge_or_sent_a
 	others[1].verbatim = false;
 	others[2].fanout = 2;
 	others[3].idle_sender = true;
-	others[4].crowds_cache = true;
+	others[4].strains_cache = true;
 	others[5].origin = COLL_ORIGIN_PLAN;
 	for (size_t i = 0; i < coll_countof(others); i++)
 		cr_assert_eq(picked(others[i]).shm.next_mover, COLL_MOVER_COPY, "case %zu", i);

@@ -188,6 +188,8 @@ static void map_tickets(struct coll_shm_peer *peer)
 
 	peer->tickets = at == MAP_FAILED ? NULL : at;
 	peer->refuses_cma = !peer->tickets || madvise(at, COLL_TICKETS_SIZE, MADV_WIPEONFORK);
+	if (peer->refuses_cma)
+		failed("keep tickets for process_vm_readv");
 }
 
 static struct coll_shm_peer *find_peer(struct coll_shm *link, uint64_t id)

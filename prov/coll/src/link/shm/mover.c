@@ -33,7 +33,7 @@ static bool favours_cma(const struct coll_shm *link, const struct coll_xfer *xfe
 {
 	if (coll_shm_is_reread(link, xfer))
 		return true;
-	return xfer->origin != COLL_ORIGIN_PLAN && xfer->verbatim && !xfer->crowds_cache &&
+	return xfer->origin != COLL_ORIGIN_PLAN && xfer->verbatim && !xfer->strains_cache &&
 	       !xfer->idle_sender && xfer->fanout == 1 && xfer->len >= CMA_FIRST &&
 	       (!far || link->crowded);
 }
