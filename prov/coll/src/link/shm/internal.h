@@ -63,8 +63,8 @@ struct coll_shm_peer {
 	uint64_t private_lent;
 	struct coll_xfer *private_loans[COLL_PRIVATE_LOANS];
 	/*
-	 * Each private loan's ticket, which the borrower reads after the data. It changes only when
-	 * a loan is withdrawn, so that it stays in the borrower's cache. A child of fork has zeros.
+	 * Each private loan's ticket, which the borrower reads after the data. It outlasts a loan
+	 * that ends well, so that it stays in the borrower's cache. A child of fork has zeros.
 	 */
 	_Atomic uint64_t *tickets;
 	bool refuses_cma;

@@ -20,6 +20,12 @@ static void take_back_chunk(struct coll_shm *link, struct coll_shm_peer *peer, u
 		coll_stock_put(&link->stock, link->chunks[index].mover, index);
 }
 
+static void detach(struct coll_xfer *xfer)
+{
+	*(struct coll_xfer **) xfer->held = NULL;
+	xfer->held = NULL;
+}
+
 /* The send goes back to the blocked list, where it ends, or moves what the reader did not take. */
 static void take_back_private(struct coll_shm *link, struct coll_shm_peer *peer, unsigned int slot,
 			      size_t taken)
@@ -34,8 +40,11 @@ static void take_back_private(struct coll_shm *link, struct coll_shm_peer *peer,
 	link->returns++;
 	if (!xfer)
 		return;
-	peer->private_loans[slot] = NULL;
-	xfer->held = NULL;
+	/* Any other end voids the ticket, since a peer that is written off may read on. */
+	if (taken == SIZE_MAX)
+		detach(xfer);
+	else
+		coll_shm_recall(peer, xfer);
 	xfer->moved += MIN(taken, xfer->shm.until - xfer->moved);
 	coll_list_prepend(&peer->blocked, &xfer->entry);
 	link->unfinished++;
@@ -71,9 +80,6 @@ bool coll_shm_collect(struct coll_shm *link, struct coll_shm_peer *peer)
 
 void coll_shm_write_off(struct coll_shm *link, struct coll_shm_peer *peer)
 {
-	/* A peer that has closed its socket may yet be reading. */
-	for (uint64_t left = peer->private_lent; left; left &= left - 1)
-		atomic_store(&peer->tickets[__builtin_ctzll(left)], 0);
 	for (uint16_t loan = 0; loan < COLL_LOANS; loan++) {
 		coll_shm_end_timing(link, peer, loan, 0);
 		if (loan < COLL_CHUNKS)
@@ -136,8 +142,7 @@ void coll_shm_recall(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 
 	/* Sequentially consistent: a reader that sees a later write to the buffer sees this too. */
 	atomic_store(&peer->tickets[slot], 0);
-	peer->private_loans[slot] = NULL;
-	xfer->held = NULL;
+	detach(xfer);
 }
 
 static uint16_t find_chunk(struct coll_shm *link, enum coll_mover mover, bool *fresh)
