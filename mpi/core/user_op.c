@@ -2,35 +2,47 @@
 /* Lets the provider apply an MPI operation that it has no kernel for to packed elements. */
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "post.h"
 
 #define BATCH_BYTES (64 * 1024)
 #define ALIGNMENT ((MPI_Aint) _Alignof(max_align_t))
 
-const char *coll_mpi_user_op_init(struct coll_mpi_user_op *user, MPI_Op handle,
-				  const struct coll_mpi_type *type)
+/*
+ * The operation may take an element for a C object as large as the extent, and write all of it.
+ * That object holds the data but may reach past either end, so each operand gets a margin.
+ */
+static const char *make_room(struct coll_mpi_user_op *user, const struct coll_mpi_type *type)
 {
-	MPI_Aint low, span;
-	int commutative;
+	MPI_Aint low, span, margin;
 
-	PMPI_Op_commutative(handle, &commutative);
-	*user = (struct coll_mpi_user_op){ .handle = handle,
-					   .commutative = commutative,
-					   .batch = INT_MAX };
-	if (type->dense)
-		return NULL;
-	user->batch = type->extent > 0 ? BATCH_BYTES / type->extent + 1 : 1;
 	PMPI_Type_get_true_extent(type->handle, &low, &span);
+	/* Elements that lie among each other may share bytes in an input, so they go one by one. */
+	user->batch = type->extent >= span ? BATCH_BYTES / type->extent + 1 : 1;
+	margin = MAX(labs(type->extent) - span, 0);
+	low -= margin;
+	span += (MPI_Aint) (user->batch - 1) * type->extent + 2 * margin;
 	/* Each operand is placed so that its origin is aligned, wherever its first byte lies. */
-	span += (MPI_Aint) (user->batch - 1) * type->extent + 2 * ALIGNMENT;
-	span &= -ALIGNMENT;
+	span = (span + 2 * ALIGNMENT) & -ALIGNMENT;
 	user->memory = malloc(2 * span);
 	if (!user->memory)
 		return "out of memory for unpacked operands";
 	user->in = (char *) ((uintptr_t) user->memory - (low & -ALIGNMENT));
 	user->inout = (char *) ((uintptr_t) user->in + span);
 	return NULL;
+}
+
+const char *coll_mpi_user_op_init(struct coll_mpi_user_op *user, MPI_Op handle,
+				  const struct coll_mpi_type *type)
+{
+	int commutative;
+
+	PMPI_Op_commutative(handle, &commutative);
+	*user = (struct coll_mpi_user_op){ .handle = handle,
+					   .commutative = commutative,
+					   .batch = INT_MAX };
+	return type->dense ? NULL : make_room(user, type);
 }
 
 static void apply(const void *in, void *inout, size_t count, void *context)

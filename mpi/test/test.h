@@ -132,6 +132,7 @@ void compare_reductions(const struct twins *twins, int count);
 	X(every_predefined_operation_and_datatype_works) \
 	X(operation_falls_back_only_on_elements_over_64_kib) \
 	X(operation_and_datatype_may_be_freed_while_in_use) \
+	X(operation_may_write_whole_elements_of_any_extent) \
 	X(split_communicators_work) \
 	X(freed_communicators_make_way_for_new_ones) \
 	X(thousands_of_communicators_can_be_live) \
