@@ -4,6 +4,8 @@
  * exchange, and rank 0 ends it and overwrites its buffers. When rank 1 resumes, it must neither
  * write to them nor be told that what it read from them is right.
  */
+#include <sys/mman.h>
+
 #include "trouble.h"
 
 #define SCRIBBLE 0x3c
@@ -175,4 +177,53 @@ TEST(fault_buffers, are_left_alone_after_the_endpoint_closes, .ranks = 2)
 		check_aftermath(job.rank ? world : NULL, &exchange);
 		endpoint_close_now(world);
 	}
+}
+
+/* Rank 1 invites a large broadcast, aborts the group, and then makes no call for a while. */
+static void invite_and_abort(struct group *group, void *buf, size_t size, struct request *request)
+{
+	struct world *world = group->world;
+
+	CHECK_OK(fi_broadcast(world->ep, buf, size, NULL, group->addr, world->addrs[0], FI_UINT8, 0,
+			      request_arm(request)));
+	job_barrier(NULL);
+	if (job.rank) {
+		progress_for(world, 30);
+		CHECK_OK(world->ops->abort(group->mc));
+		request_wait(world, request);
+		progress_for(world, 30);
+	}
+	job_barrier(NULL);
+}
+
+TEST(fault_buffers, are_not_read_after_the_close_of_a_group_that_the_receiver_aborted, .ranks = 2)
+{
+	const size_t size = 8 * MIB;
+	void *buf = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct group healthy, aborted;
+	struct world *world = team_open(&healthy);
+	struct request request;
+	int ret = -FI_EBUSY;
+
+	CHECK(buf != MAP_FAILED);
+	team_join(world, &aborted);
+	invite_and_abort(&aborted, buf, size, &request);
+	if (!job.rank) {
+		progress_for(world, 30);
+		ret = fi_close(&aborted.mc->fid);
+		CHECK_THAT(!ret || (ret == -FI_EBUSY && !on_one_node()), "fi_close gave %d", ret);
+	}
+	if (!ret)
+		CHECK_OK(mprotect(buf, size, PROT_NONE));
+	job_barrier(NULL);
+	CHECK_EQ(request_wait(world, &request), FI_ECANCELED);
+	CHECK_OK(mprotect(buf, size, PROT_NONE));
+	job_barrier(world);
+	if (ret)
+		group_close(&aborted);
+	progress_for(world, 30);
+	set_timeout(&healthy, 5000);
+	call_run_each(&healthy, LARGE_COUNT);
+	team_close(&healthy);
+	munmap(buf, size);
 }

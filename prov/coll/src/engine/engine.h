@@ -43,8 +43,6 @@ struct coll_member {
 	/* Credit spent lately, and the collective by which all earlier spending was done. */
 	uint32_t spent, spent_before;
 	bool failed, answered;
-	/* It has said that its side is broken too. */
-	bool broken;
 };
 
 struct coll_team_stats {

@@ -69,7 +69,6 @@ void coll_team_hear_break(struct coll_team *team, const struct coll_msg *msg)
 		coll_team_blame(team, COLL_CAUSE_MALFORMED, sender);
 		return;
 	}
-	team->members[sender].broken = true;
 	if (fault.cause == COLL_CAUSE_MISMATCH || fault.cause == COLL_CAUSE_CLOSED)
 		seq = msg->hdr->seq;
 	if (team->state != COLL_TEAM_DOOMED || (int32_t) (seq - team->fault_seq) < 0)
@@ -195,22 +194,13 @@ void coll_team_unwind(struct coll_team *team)
 }
 
 /*
- * A send may be left with the lower provider only if its receiver will report no success, since
- * the caller may now change the buffer. A receive never may, unless its link is about to close.
+ * Only for links that are about to close. One that stays open would go on reading or writing the
+ * buffers, whatever has become of the peer.
  */
-bool coll_team_abandon(struct coll_team *team, bool force)
+void coll_team_abandon(struct coll_team *team)
 {
 	struct coll_task *task;
 
-	for (size_t cursor = 0; (task = coll_team_next_task(team, &cursor));) {
-		const struct coll_member *member = &team->members[task->item->peer];
-		/* One that was only silent may yet resume, and read the buffer before the news. */
-		bool out =
-			member->broken || (member->failed && team->fault.cause == COLL_CAUSE_DEAD);
-
-		if (task->status == COLL_HELD && !force && (task->item->kind != COLL_SEND || !out))
-			return false;
-	}
 	for (size_t cursor = 0; (task = coll_team_next_task(team, &cursor));) {
 		if (task->status == COLL_HELD)
 			task->xfer.peer->link->ops->withdraw(&task->xfer, true);
@@ -218,5 +208,4 @@ bool coll_team_abandon(struct coll_team *team, bool force)
 	team->held = 0;
 	close_windows(team, true);
 	coll_team_unwind(team);
-	return true;
 }

@@ -209,7 +209,7 @@ void coll_team_hear_break(struct coll_team *team, const struct coll_msg *msg);
 void coll_team_take_abort(struct coll_team *team);
 /* Runs a broken team: its collectives fail as soon as their buffers are back. */
 void coll_team_unwind(struct coll_team *team);
-bool coll_team_abandon(struct coll_team *team, bool force);
+void coll_team_abandon(struct coll_team *team);
 /* Frees a run of a broken team, and what its receives were staged in. */
 void coll_run_discard(struct coll_engine *engine, struct coll_run *run);
 int coll_team_notify(struct coll_team *team, uint32_t rank, enum coll_msg_kind kind,

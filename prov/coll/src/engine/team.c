@@ -132,11 +132,13 @@ int coll_team_close(struct coll_team *team, bool force)
 	coll_team_run(team);
 	while (team->held && !force && coll_now_ms() < deadline_ms)
 		coll_engine_progress(engine);
-	if (team->held && !coll_team_abandon(team, force))
+	if (team->held && !force)
 		return COLL_REFUSE(FI_EBUSY, FI_LOG_EP_CTRL,
 				   "the lower provider still has a buffer of group %u; close it "
 				   "after its collectives have failed, or close the endpoint",
 				   team->handle);
+	if (team->held)
+		coll_team_abandon(team);
 	leave_table(team);
 	return 0;
 }

@@ -149,6 +149,7 @@ struct coll_link_ops {
 	/*
 	 * Takes back a pending send or a granted receive. If false, the link still needs the buffer
 	 * and will call `returned`; or, with `abandon`, it forgets the xfer and never calls back.
+	 * It may still read or write an abandoned buffer until it is closed.
 	 */
 	bool (*withdraw)(struct coll_xfer *xfer, bool abandon);
 	/* Drops the control messages that wait to go to this group of the peer. */
