@@ -2,12 +2,9 @@
 /* The benchmark on MPI's collectives. MPI's default error handler ends the job on any failure. */
 #include <err.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
-
-#include <mpi.h>
 
 #include "loop.h"
+#include "mpi_job.h"
 
 LOOP_INLINE int call(void *library, enum fi_coll_kind kind, const float *send, float *result,
 		     size_t count, int root)
@@ -41,24 +38,10 @@ static int run(struct bench *bench, const struct batch *batch)
 	return loop_run(bench, batch, call);
 }
 
-static int allgather(struct launch *launch, const void *mine, size_t length, void *all)
-{
-	return MPI_Allgather(mine, length, MPI_BYTE, all, length, MPI_BYTE, MPI_COMM_WORLD);
-}
-
-static void describe(struct bench *bench)
-{
-	char version[MPI_MAX_LIBRARY_VERSION_STRING];
-	int length;
-
-	MPI_Get_library_version(version, &length);
-	snprintf(bench->description, sizeof(bench->description), "%.*s",
-		 (int) strcspn(version, ",\n"), version);
-}
-
 int main(int argc, char **argv)
 {
-	struct launch launch = { .allgather = allgather };
+	MPI_Comm world = MPI_COMM_WORLD;
+	struct launch launch;
 	struct options options;
 	struct bench bench = { .launch = &launch, .options = &options, .run = run };
 
@@ -69,12 +52,11 @@ int main(int argc, char **argv)
 	if (options.max_bytes / sizeof(float) > INT_MAX)
 		errx(USAGE_STATUS, "MPI cannot count the floats in %zu bytes", options.max_bytes);
 	MPI_Init(&argc, &argv);
-	MPI_Comm_rank(MPI_COMM_WORLD, &launch.rank);
-	MPI_Comm_size(MPI_COMM_WORLD, &launch.size);
+	launch = mpi_job(&world);
 	/* In a race, every runner's ranks must sit on the same CPUs. */
 	if (options.driver)
 		launch_pin(launch.rank, launch.size);
-	describe(&bench);
+	mpi_job_describe(bench.description, sizeof(bench.description));
 	if (bench_open(&bench) || bench_report(&bench))
 		MPI_Abort(MPI_COMM_WORLD, 1);
 	bench_close(&bench);

@@ -13,15 +13,22 @@
 #include "options.h"
 
 #define MAX_BYTES (1ULL << 40)
+#define MIN_STRETCH 0.001
+#define MAX_STRETCH 1000.0
 #define MAX_SOCKET_NAME (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
 #define FABRIC_TOOLS (TOOL_BENCH | TOOL_TUNE)
 #define BENCH_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH)
-#define ALL_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH | TOOL_TUNE)
+#define SWEEP_TOOLS (BENCH_TOOLS | TOOL_TUNE)
+#define ALL_TOOLS (SWEEP_TOOLS | TOOL_APP_BENCH)
 
 enum {
 	BATCH_MS = UCHAR_MAX + 1,
 	CSV,
 	NO_PIN,
+	PATTERNS,
+	STRETCH,
+	ACTIVE,
+	LIST,
 	DRIVER
 };
 
@@ -34,16 +41,21 @@ static const struct flag {
 	{ 'p', FABRIC_TOOLS, "provider", "NAME", "the provider (tcp;ofi_rxm;ofi_coll)" },
 	{ 'c', BENCH_TOOLS, "collective", "LIST", "names with commas between, or all (allreduce)" },
 	{ 'c', TOOL_TUNE, "collective", "LIST", "names with commas between, or all (all)" },
-	{ 's', ALL_TOOLS, "sizes", "MIN[:MAX]", "bytes in a member's block, doubling (8:4M)" },
+	{ 's', SWEEP_TOOLS, "sizes", "MIN[:MAX]", "bytes in a member's block, doubling (8:4M)" },
 	{ 'o', TOOL_TUNE, "output", "FILE", "the rules file to write; required" },
 	{ 'a', TOOL_BENCH, "algorithm", "NAME", "force this algorithm" },
-	{ 'r', ALL_TOOLS, "rewrite", NULL, "rewrite the send buffer before each call" },
+	{ 'r', SWEEP_TOOLS, "rewrite", NULL, "rewrite the send buffer before each call" },
+	{ PATTERNS, TOOL_APP_BENCH, "patterns", "LIST", "names with commas between (all of them)" },
+	{ STRETCH, TOOL_APP_BENCH, "stretch", "FACTOR", "multiply every size by this (1)" },
+	{ ACTIVE, TOOL_APP_BENCH, "active", "N", "only N ranks work, and the others sleep" },
+	{ LIST, TOOL_APP_BENCH, "list", NULL, "print each pattern's sizes in bytes, and exit" },
 	{ 'b', ALL_TOOLS, "batches", "N", "take the median of N batches (5)" },
-	{ BATCH_MS, ALL_TOOLS, "batch-ms", "N", "milliseconds that a batch should last (5)" },
+	{ BATCH_MS, SWEEP_TOOLS, "batch-ms", "N", "milliseconds that a batch should last (5)" },
+	{ BATCH_MS, TOOL_APP_BENCH, "batch-ms", "N", "milliseconds that a batch should last (12)" },
 	{ CSV, BENCH_TOOLS, "csv", NULL, "print comma-separated values" },
 	{ NO_PIN, FABRIC_TOOLS, "no-pin", NULL, "do not give each forked rank a CPU" },
 	{ 't', FABRIC_TOOLS, "timeout", "SECONDS", "kill forked ranks after this long (never)" },
-	{ DRIVER, BENCH_TOOLS, "driver", "SOCKET",
+	{ DRIVER, BENCH_TOOLS | TOOL_APP_BENCH, "driver", "SOCKET",
 	  "run the batches that scripts/compare hands out" },
 	{ 'h', ALL_TOOLS, "help", NULL, "print this and exit" },
 };
@@ -79,6 +91,8 @@ static void print_help(enum tool tool, const char *purpose)
 		snprintf(spelling, sizeof(spelling), "%s %s", flag->name, flag->argument ?: "");
 		printf("  %3s --%-17s %s\n", letter, spelling, flag->help);
 	}
+	if (tool == TOOL_APP_BENCH)
+		return;
 	printf("\nCollectives:");
 	for (int kind = 0; kind < COLLECTIVE_COUNT; kind++)
 		printf(" %s", collective_names[kind]);
@@ -93,6 +107,17 @@ static unsigned int parse_number(const char *name, const char *text, unsigned in
 	if (!isdigit((unsigned char) *text) || *end || number < 1 || number > most)
 		errx(USAGE_STATUS, "--%s takes a number from 1 to %u, not '%s'", name, most, text);
 	return number;
+}
+
+static double parse_stretch(const char *text)
+{
+	char *end;
+	double factor = strtod(text, &end);
+
+	if (*end || !(factor >= MIN_STRETCH && factor <= MAX_STRETCH))
+		errx(USAGE_STATUS, "--stretch takes a number from %g to %g, not '%s'", MIN_STRETCH,
+		     MAX_STRETCH, text);
+	return factor;
 }
 
 static const char *parse_name(const char *name, const char *text, size_t most)
@@ -172,6 +197,18 @@ static void apply(struct options *options, int key, char *argument)
 	case 'r':
 		options->rewrite = true;
 		break;
+	case PATTERNS:
+		options->patterns = argument;
+		break;
+	case STRETCH:
+		options->stretch = parse_stretch(argument);
+		break;
+	case ACTIVE:
+		options->active = parse_number("active", argument, INT_MAX);
+		break;
+	case LIST:
+		options->list = true;
+		break;
 	case 'b':
 		options->batches = parse_number("batches", argument, MAX_BATCHES);
 		break;
@@ -222,7 +259,8 @@ void options_parse(struct options *options, enum tool tool, const char *purpose,
 		.min_bytes = 8,
 		.max_bytes = 4 << 20,
 		.batches = 5,
-		.batch_ms = 5,
+		.batch_ms = tool == TOOL_APP_BENCH ? 12 : 5,
+		.stretch = 1,
 	};
 	spell_for_getopt(tool, names, letters);
 	for (int key; (key = getopt_long(argc, argv, letters, names, NULL)) != -1;) {

@@ -17,6 +17,7 @@ enum tool {
 	TOOL_BENCH = 1 << 0,
 	TOOL_MPI_BENCH = 1 << 1,
 	TOOL_TUNE = 1 << 2,
+	TOOL_APP_BENCH = 1 << 3,
 };
 
 struct options {
@@ -27,6 +28,13 @@ struct options {
 	size_t min_bytes, max_bytes;
 	unsigned int batches, batch_ms;
 	bool rewrite, csv;
+
+	/* The application race's. `patterns` has commas between its names; NULL means all. */
+	char *patterns;
+	double stretch;
+	/* How many ranks work; 0 means all. */
+	unsigned int active;
+	bool list;
 };
 
 extern const char *const collective_names[COLLECTIVE_COUNT];

@@ -2,13 +2,8 @@
 /* Decides which batches run and where their timings go: to a table, or to scripts/compare. */
 #include <err.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
-#include "bench.h"
+#include "driver.h"
 
 static void print_heading(const struct bench *bench, enum fi_coll_kind kind)
 {
@@ -83,59 +78,26 @@ static int report_table(struct bench *bench)
 	return 1;
 }
 
-static FILE *connect_to_driver(const char *path)
+static int answer(void *context, const struct driver_request *request, struct timing *timing)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	FILE *driver = NULL;
+	struct bench *bench = context;
+	int kind = collective_find(request->name);
+	struct batch batch = { .kind = kind,
+			       .count = request->bytes / sizeof(float),
+			       .calls = request->calls,
+			       .rewrite = bench->options->rewrite };
 
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
-	if (fd >= 0 && !connect(fd, (struct sockaddr *) &address, sizeof(address)))
-		driver = fdopen(fd, "r");
-	if (!driver)
-		warn("cannot reach the driver at %s", path);
-	if (!driver && fd >= 0)
-		close(fd);
-	return driver;
-}
-
-/* A request is "COLLECTIVE BYTES CALLS", and its answer this rank's timing. */
-static int answer(struct bench *bench, char *request, int fd)
-{
-	int kind = collective_find(strsep(&request, " "));
-	struct batch batch = { .kind = kind, .rewrite = bench->options->rewrite };
-	struct timing timing;
-
-	if (request) {
-		batch.count = strtoull(request, &request, 10) / sizeof(float);
-		batch.calls = strtoul(request, NULL, 10);
-	}
-	if (kind < 0 || !batch.calls) {
-		warnx("the driver's request is malformed");
-		return 1;
-	}
-	return batch_time(bench, &batch, &timing) ||
-	       dprintf(fd, "%f %f %f\n", timing.microseconds, timing.probe_before,
-		       timing.probe_after) < 0;
-}
-
-/* Every rank has a connection, so that all of them sleep while it is another runner's turn. */
-static int serve_driver(struct bench *bench)
-{
-	FILE *driver = connect_to_driver(bench->options->driver);
-	char request[128];
-	int failed;
-
-	if (!driver)
-		return 1;
-	failed = dprintf(fileno(driver), "%d %s\n", bench->launch->rank, bench->description) < 0;
-	while (!failed && fgets(request, sizeof(request), driver))
-		failed = answer(bench, request, fileno(driver));
-	fclose(driver);
-	return failed;
+	if (kind >= 0)
+		return batch_time(bench, &batch, timing);
+	warnx("the driver asks for '%s', which is not a collective", request->name);
+	return 1;
 }
 
 int bench_report(struct bench *bench)
 {
-	return bench->options->driver ? serve_driver(bench) : report_table(bench);
+	const char *driver = bench->options->driver;
+
+	if (driver)
+		return driver_serve(driver, bench->launch->rank, bench->description, answer, bench);
+	return report_table(bench);
 }
