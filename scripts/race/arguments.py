@@ -8,13 +8,17 @@ from pathlib import Path
 from .programs import ROOT
 from .samples import COLLECTIVES, UNITS
 from .score import STATES
-from .settings import SETTINGS
+from .settings import NODE_PEERS, SETTINGS
 
 DESCRIPTION = """\
-Races ofi_coll against other libraries. All runners stay alive and take each cell (a collective at
+Races ofi_coll against other libraries, and against its own earlier commits. The headline is the
+application race, whose steps write their input and read their result; the other settings sweep
+each collective over sizes. All runners stay alive and take each cell (a pattern or a collective, at
 a size) in turn. A batch's time is the slowest rank's mean, and a cell's is the median batch. A flag
 exchange on each side of a batch tells whether the cores were near or far, and only like is compared
 with like. Every batch's result is checked. A ratio above 1 means that we are faster."""
+SWEEP_OPTIONS = ("collectives", "sizes", "algorithm", "plot")
+APP_OPTIONS = ("patterns", "stretch")
 
 
 def size(text: str) -> int:
@@ -52,6 +56,30 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def peers(text: str) -> list[str]:
+    return [] if text == "none" else text.split(",")
+
+
+def factor(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text) or not 0.001 <= float(text) <= 1000:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0.001 to 1000")
+    return float(text)
+
+
+def settle_setting(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
+    """The options may imply a setting, and must suit it."""
+    given = [name for name in (*SWEEP_OPTIONS, *APP_OPTIONS, "idle") if getattr(arguments, name)]
+    if not arguments.setting:
+        sweeps = any(name in SWEEP_OPTIONS for name in given)
+        arguments.setting = "node" if sweeps else "idle" if arguments.idle else "apps"
+    setting = SETTINGS[arguments.setting]
+    allowed = [*(APP_OPTIONS if setting.apps else SWEEP_OPTIONS), *["idle"] * bool(setting.idle)]
+    for name in given:
+        if name not in allowed:
+            parser.error(f"--{name} does not apply to the setting {arguments.setting}")
+    arguments.collectives = arguments.collectives or COLLECTIVES
+
+
 def parse() -> argparse.Namespace:
     listing = [f"  {name:13} {s.ranks} ranks, {s.title}" for name, s in SETTINGS.items()]
     parser = argparse.ArgumentParser(
@@ -60,15 +88,30 @@ def parse() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("setting", nargs="?", default="node", choices=SETTINGS, metavar="SETTING", help="see below")
-    add("-c", "--collectives", type=collectives, default=COLLECTIVES, help="with commas between")
+    add(
+        "setting",
+        nargs="?",
+        choices=SETTINGS,
+        metavar="SETTING",
+        help="see below (apps; but node with an option that only a sweep has)",
+    )
+    add("-P", "--patterns", help="of the application race, with commas between; or plain (all)")
+    add("--stretch", type=factor, metavar="FACTOR", help="multiplies the patterns' sizes (1)")
+    add("--idle", type=positive, metavar="N", help="ranks that sleep, in the setting idle (46)")
+    add("-c", "--collectives", type=collectives, help="of a sweep, with commas between")
     add("-s", "--sizes", type=sizes, help="such as 8,1K,64K:1M, where a range doubles")
-    add("-p", "--peers", help="some of the setting's: ompi4,ompi5,ompi5-ucx,ucc,mpich5")
+    add("-p", "--peers", type=peers, help=f"none, or some of the setting's: {','.join(NODE_PEERS)}")
+    add(
+        "--commit",
+        action="append",
+        default=[],
+        metavar="REVISION",
+        help="race against this commit too, which is built once and kept; repeatable",
+    )
     add("-r", "--rounds", type=positive, help="batches for each cell and runner")
     add("-n", "--ranks", type=positive, help="instead of the setting's")
     add("--cpus", type=positive, help="how many to use (2 if crowded, else one for each rank)")
-    # The caches take a millisecond or two to forget the runner before, and a quarter is warm-up.
-    add("--batch-ms", type=positive, default=4, help="how long a batch should last (%(default)s)")
+    add("--batch-ms", type=positive, help="how long a batch should last (12; in a sweep, 4)")
     add("--algorithm", help="force one of ours, in the settings that run fi_coll_bench")
     add(
         "--against",
@@ -86,4 +129,5 @@ def parse() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.plot and arguments.plot.suffix not in (".svg", ".png"):
         parser.error("the plot's name must end in .svg or .png")
+    settle_setting(parser, arguments)
     return arguments

@@ -9,9 +9,9 @@ from .score import STATES, Scores, only, ratios
 
 
 def draw_times(axes: Any, scores: Scores) -> None:
-    names = {cell.collective for cell, verdicts in scores.items() if verdicts}
+    names = {cell.name for cell, verdicts in scores.items() if verdicts}
     name = "allreduce" if "allreduce" in names else max(names)
-    column = {cell: verdicts for cell, verdicts in scores.items() if cell.collective == name}
+    column = {cell: verdicts for cell, verdicts in scores.items() if cell.name == name}
     state = max(STATES, key=lambda state: len(ratios(only(column, state))))
     times = {cell.size: each[0].times for cell, each in sorted(only(column, state).items()) if each}
     for runner in next(iter(times.values())):
@@ -24,15 +24,14 @@ def draw_times(axes: Any, scores: Scores) -> None:
 def draw_ratios(axes: Any, scores: Scores) -> None:
     by_cell = sorted(ratios(scores).items())
     for name in COLLECTIVES:
-        points = {cell.size: ratio for cell, ratio in by_cell if cell.collective == name}
+        points = {cell.size: ratio for cell, ratio in by_cell if cell.name == name}
         if points and name != "barrier":
             axes.plot(list(points), list(points.values()), marker=".", label=name)
     axes.axhline(1, color="black", linewidth=0.8)
-    axes.set(title="the fastest peer's time over ours")
     axes.set_ylim(bottom=0)
 
 
-def draw(scores: Scores, title: str, path: Path) -> None:
+def draw(scores: Scores, title: str, rival: str, path: Path) -> None:
     # Imported late: it takes longer to load than a small race takes to run.
     import matplotlib
     from matplotlib.figure import Figure
@@ -47,4 +46,5 @@ def draw(scores: Scores, title: str, path: Path) -> None:
         axes.set_xlabel("bytes in a member's block")
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small", ncols=2)
+    figure.axes[1].set_title(f"{rival}'s time over ours")
     figure.savefig(path)

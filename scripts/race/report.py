@@ -5,9 +5,10 @@ from collections.abc import Callable
 from statistics import geometric_mean
 
 from .samples import COLLECTIVES, OURS, Cell, size_name
-from .score import STATES, Scores, commonest, only, ratios
+from .score import STATES, Comparison, Scores, commonest, comparisons, only, ratios, runners_of
 
 WORST_SHOWN = 6
+UNSCORED = "A cell marked ? had too few batches at one distance between the cores."
 
 
 def table(rows: list[list[str]]) -> str:
@@ -21,7 +22,7 @@ def table(rows: list[list[str]]) -> str:
 
 def grid(scores: Scores, show: Callable[[Cell], str]) -> list[list[str]]:
     """Collectives across and sizes down. The barrier has no size, and shares the first row."""
-    names = [name for name in COLLECTIVES if any(cell.collective == name for cell in scores)]
+    names = [name for name in COLLECTIVES if any(cell.name == name for cell in scores)]
     sizes = sorted({cell.size for cell in scores} - {0}) or [0]
 
     def entry(name: str, size: int) -> str:
@@ -35,7 +36,7 @@ def grid(scores: Scores, show: Callable[[Cell], str]) -> list[list[str]]:
 def ratio_table(scores: Scores) -> str:
     by_cell = ratios(scores)
     rows = grid(scores, lambda cell: f"{by_cell[cell]:.2f}")
-    columns = [[r for cell, r in by_cell.items() if cell.collective == n] for n in rows[0][1:]]
+    columns = [[r for cell, r in by_cell.items() if cell.name == n] for n in rows[0][1:]]
     means = [f"{geometric_mean(column):.2f}" if column else "?" for column in columns]
     return table([*rows, ["mean", *means]])
 
@@ -85,18 +86,25 @@ def worst_table(scores: Scores) -> str:
     return table([["cell", "cores", "ratio", *runners], *rows])
 
 
-def markdown(scores: Scores, heading: str) -> str:
-    sections = [
-        heading,
-        "Microseconds, ours/the fastest peer's (f: with far cores):",
+def comparison_sections(scores: Scores, comparison: Comparison) -> list[str]:
+    scores, rival = comparison.of(scores), comparison.long_name
+    return [
+        f"Microseconds, ours/{rival}'s (f: with far cores):",
         time_table(scores),
-        "The fastest peer's time over ours:",
+        f"{rival.capitalize()}'s time over ours:",
         ratio_table(scores),
         "The lowest ratios, with each runner's microseconds:",
         worst_table(scores),
-        peer_table(scores),
+        *([peer_table(scores)] if len(comparison.rivals) > 1 else []),
+        f"In all, against {rival}:",
         summary_table(scores),
     ]
+
+
+def markdown(scores: Scores, heading: str) -> str:
+    sections = [heading]
+    for comparison in comparisons(runners_of(scores)):
+        sections += comparison_sections(scores, comparison)
     if not all(scores.values()):
-        sections.append("A cell marked ? had too few batches at one distance between the cores.")
+        sections.append(UNSCORED)
     return "\n\n".join(sections) + "\n"

@@ -59,7 +59,7 @@ class Runner:
     def time(self, cell: Cell, calls: int) -> Sample:
         try:
             for stream in self.ranks.values():
-                stream.write(f"{cell.collective} {cell.size} {calls}\n")
+                stream.write(f"{cell.name} {cell.size} {calls}\n")
                 stream.flush()
             answers = [self.ranks[rank].readline().split() for rank in range(self.size)]
         except OSError as error:

@@ -20,17 +20,22 @@ COLLECTIVES = (
     "alltoall",
 )
 OURS = "ours"
+# A runner's name tells its part, so that a CSV file is enough to replay a race. An earlier commit's
+# starts with this,
+COMMIT = "@"
+# and this ends that of a twin which has no idle ranks beside it.
+ALONE = "-alone"
 UNITS = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
 
 
 class Cell(NamedTuple):
-    """One collective at one size, which is the bytes in a member's block."""
+    """One collective or pattern at one size, which is the bytes in a member's block."""
 
-    collective: str
+    name: str
     size: int
 
     def __str__(self) -> str:
-        return f"{self.collective} {size_name(self.size)}" if self.size else self.collective
+        return f"{self.name} {size_name(self.size)}" if self.size else self.name
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Sample:
     """One batch: the slowest rank's mean, and the flag exchanges on each side of it."""
 
     runner: str
+    # Or the pattern.
     collective: str
     size: int
     calls: int

@@ -49,7 +49,7 @@ def plan(runners: list[Runner], cells: list[Cell], batch_us: float) -> dict[Cell
     ranks = runners[0].size
     # The largest goes first, so that each runner allocates its buffers once.
     for cell in sorted(cells, key=lambda cell: -cell.size):
-        trial, guess = 0, calls.get(Cell(cell.collective, 2 * cell.size), ranks)
+        trial, guess = 0, calls.get(Cell(cell.name, 2 * cell.size), ranks)
         while guess > 4 * trial:
             trial, guess = guess, calibrate(runners, cell, batch_us, guess)
         calls[cell] = guess

@@ -4,9 +4,9 @@
 import math
 import statistics
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .samples import OURS, Cell, Sample
+from .samples import ALONE, COMMIT, OURS, Cell, Sample
 
 STATES = ("near", "far")
 
@@ -64,6 +64,49 @@ class Judge:
 
 # A cell's list is empty if no state had enough batches.
 Scores = dict[Cell, list[Verdict]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One of a race's ratios: the time of the fastest of `rivals` over that of `subject`."""
+
+    # What the rivals are called in a table's heading, and in a sentence.
+    short_name: str
+    long_name: str
+    rivals: tuple[str, ...]
+    subject: str = OURS
+
+    @property
+    def label(self) -> str:
+        return f"{self.short_name}/{self.subject}"
+
+    def of(self, scores: Scores) -> Scores:
+        """The scores as if nobody else had run, and the subject were us."""
+
+        def narrow(verdict: Verdict) -> Verdict:
+            rivals = {name: verdict.times[name] for name in self.rivals}
+            return replace(verdict, times={OURS: verdict.times[self.subject], **rivals})
+
+        return {cell: list(map(narrow, verdicts)) for cell, verdicts in scores.items()}
+
+
+def is_peer(runner: str) -> bool:
+    return runner.removesuffix(ALONE) != OURS and not runner.startswith(COMMIT)
+
+
+def comparisons(runners: list[str]) -> list[Comparison]:
+    """An earlier commit is no peer, and has a ratio of its own. So has each runner's twin."""
+    twins = [name for name in runners if name.endswith(ALONE)]
+    found = [Comparison("alone", "the same alone", (t,), t.removesuffix(ALONE)) for t in twins]
+    others = [name for name in runners if name not in twins]
+    if peers := tuple(filter(is_peer, others)):
+        found.append(Comparison("best peer" if peers[1:] else peers[0], "the fastest peer", peers))
+    commits = [name for name in others if name.startswith(COMMIT)]
+    return found + [Comparison(n, f"commit {n.removeprefix(COMMIT)}", (n,)) for n in commits]
+
+
+def runners_of(scores: Scores) -> list[str]:
+    return next((list(verdicts[0].times) for verdicts in scores.values() if verdicts), [])
 
 
 def only(scores: Scores, state: str) -> Scores:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Who races whom in each setting, and how each runner is configured."""
 
+import platform
 from dataclasses import dataclass, field, replace
 
 PROVIDER = "tcp;ofi_rxm;ofi_coll"
@@ -19,9 +20,9 @@ class Witness:
 
 @dataclass(frozen=True)
 class Config:
-    """A way to run the benchmark. In `env`, {build} and {components} stand for folders."""
+    """A way to run the benchmark. In `env`, {build}, {components} and {mpi} are folders."""
 
-    # ompi4 (the system's), ompi5 or mpich5; None for fi_coll_bench.
+    # ompi4 (the system's), ompi5, mpich5 or impi; None for fi_coll_bench.
     mpi: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     # Libraries of ours to build first.
@@ -41,6 +42,12 @@ class Setting:
     max_size: int = 16 << 20
     rewrite: bool = False
     rounds: int = 9
+    # The caches take a millisecond or two to forget the runner before, and a quarter is warm-up.
+    batch_ms: int = 4
+    # Whether it is the application race, and not a size sweep.
+    apps: bool = False
+    # Ranks that sleep beside those that work.
+    idle: int = 0
 
 
 PROVIDER_TARGET = "prov/coll/libcoll-fi.la"
@@ -63,8 +70,16 @@ UCC = replace(
     witness=Witness({"UCC_COLL_TRACE": "info"}, r"coll_init: Allreduce .*TL_UCP"),
 )
 MPICH5 = Config("mpich5", {"MPIR_CVAR_CH4_CMA_ENABLE": "1", "UCX_TLS": "self,sm"})
+# Its program is built against MPICH, so the witness is that it names the right library.
+INTEL_MPI = Config(
+    "impi",
+    {"I_MPI_FABRICS": "shm", "I_MPI_ROOT": "{mpi}", "LD_LIBRARY_PATH": "{mpi}/lib"},
+    witness=Witness({}, r"on Intel\(R\) MPI"),
+)
 YIELDING_PEERS = {"ompi4": OMPI4, "ompi5": OMPI5, "ompi5-ucx": OMPI5_UCX, "ucc": UCC}
 NODE_PEERS = YIELDING_PEERS | {"mpich5": MPICH5}
+if platform.machine() == "x86_64":
+    NODE_PEERS["impi"] = INTEL_MPI
 
 
 def over_ofi(provider: str) -> Config:
@@ -92,7 +107,11 @@ PRELOAD = replace(
 STACKED = replace(over_ofi(PROVIDER).with_env(**FIND_PROVIDER), targets=(PROVIDER_TARGET,))
 BARE = {"ompi4": over_ofi(LOWER_PROVIDER)}
 
+APPS = Setting("the application race", COMPONENT, NODE_PEERS, batch_ms=12, apps=True)
+
 SETTINGS = {
+    "apps": APPS,
+    "idle": replace(APPS, title="beside idle ones, against the same alone", idle=46),
     "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS),
     "node-rewrite": Setting("on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True),
     "crowded": Setting(
