@@ -164,15 +164,13 @@ static void iallreduce(struct app *app, int count)
 static void many_in_flight(struct app *app, int count)
 {
 	MPI_Request requests[CALLS_IN_FLIGHT];
-	/* GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too short. */
-	MPI_Status *volatile no_statuses = MPI_STATUSES_IGNORE;
 	int total = count * CALLS_IN_FLIGHT;
 
 	write_input(app, app->input, total);
 	for (int i = 0; i < CALLS_IN_FLIGHT; i++)
 		MPI_Iallreduce(app->input + i * count, app->result + i * count, count, MPI_DOUBLE,
 			       MPI_SUM, app->comm, &requests[i]);
-	MPI_Waitall(CALLS_IN_FLIGHT, requests, no_statuses);
+	MPI_Waitall(CALLS_IN_FLIGHT, requests, MPI_STATUSES_IGNORE);
 	read_result(app, app->result, total, total * sum_of_values(app));
 }
 
