@@ -91,9 +91,4 @@
 
 /* clang-format on */
 
-/* The blocking calls. Each returns an MPI error code or COLL_MPI_DECLINED. */
-#define COLL_MPI_DECLARE(name, Name, kind, params, ...) \
-	int coll_mpi_##name(COLL_MPI_LIST params, struct coll_mpi_comm *core);
-COLL_MPI_CALLS(COLL_MPI_DECLARE)
-
 #endif /* COLL_MPI_CALLS_H */

@@ -15,11 +15,8 @@
 
 #define TRIAL_KEY UINT32_MAX
 #define TRIAL_SECONDS 20
-#define COMPLETION_BATCH 8
 
-struct coll_mpi_op *coll_mpi_ended;
-static struct coll_mpi_lane *backlogged;
-static size_t joins;
+struct coll_mpi_lanes coll_mpi_lanes = { .ended_tail = &coll_mpi_lanes.ended };
 
 static const char *failure_of(const struct coll_mpi_lane *lane)
 {
@@ -33,7 +30,8 @@ static void break_lane(struct coll_mpi_lane *lane, const char *failure)
 	lane->state = COLL_MPI_BROKEN;
 }
 
-int coll_mpi_lane_error(struct coll_mpi_lane *lane)
+/* MPI's error code for a broken lane. */
+static int error_of(struct coll_mpi_lane *lane)
 {
 	char text[MPI_MAX_ERROR_STRING];
 
@@ -46,13 +44,9 @@ int coll_mpi_lane_error(struct coll_mpi_lane *lane)
 	return lane->error;
 }
 
-static void end(struct coll_mpi_op *op, bool failed)
+static void fail(struct coll_mpi_request *request)
 {
-	op->failed = failed;
-	if (op->request)
-		DL_APPEND(coll_mpi_ended, op);
-	else
-		atomic_store_explicit(&op->done, true, memory_order_release);
+	coll_mpi_request_end(request, error_of(request->lane));
 }
 
 /* Returns 0, -FI_EAGAIN, or another error after which the lane is broken. */
@@ -86,7 +80,7 @@ static bool drain(struct coll_mpi_lane *lane)
 			return false;
 		DL_DELETE(lane->queue, op);
 		if (ret)
-			end(op, true);
+			fail(op->request);
 	}
 	return true;
 }
@@ -124,22 +118,22 @@ static void join(struct coll_mpi_lane *lane)
 		return;
 	}
 	lane->state = COLL_MPI_JOINING;
-	joins++;
+	coll_mpi_lanes.joins++;
 }
 
 void coll_mpi_lane_submit(struct coll_mpi_op *op)
 {
-	struct coll_mpi_lane *lane = op->lane;
+	struct coll_mpi_lane *lane = op->request->lane;
 
 	if (lane->state >= COLL_MPI_READY && !lane->queue) {
 		ssize_t ret = post(lane, op);
 
 		if (ret != -FI_EAGAIN) {
 			if (ret)
-				end(op, true);
+				fail(op->request);
 			return;
 		}
-		DL_APPEND(backlogged, lane);
+		DL_APPEND(coll_mpi_lanes.backlogged, lane);
 	}
 	DL_APPEND(lane->queue, op);
 	if (lane->state == COLL_MPI_UNUSED && lane->comm->has_key)
@@ -168,9 +162,9 @@ static void read_join(void)
 	} else {
 		return;
 	}
-	joins--;
+	coll_mpi_lanes.joins--;
 	if (!drain(lane))
-		DL_APPEND(backlogged, lane);
+		DL_APPEND(coll_mpi_lanes.backlogged, lane);
 }
 
 static void read_failure(void)
@@ -178,39 +172,34 @@ static void read_failure(void)
 	struct fid_cq *cq = coll_mpi_endpoint.cq;
 	struct fi_cq_err_entry error = { 0 };
 	char text[MPI_MAX_ERROR_STRING];
-	struct coll_mpi_op *op;
+	struct coll_mpi_request *request;
 
 	if (fi_cq_readerr(cq, &error, 0) <= 0 || !(error.flags & FI_COLLECTIVE))
 		return;
-	op = error.op_context;
-	break_lane(op->lane,
+	request = error.op_context;
+	break_lane(request->lane,
 		   fi_cq_strerror(cq, error.prov_errno, error.err_data, text, sizeof(text)));
-	end(op, true);
+	fail(request);
 }
 
 static void retry_backlog(void)
 {
 	struct coll_mpi_lane *lane, *next;
 
-	for (lane = backlogged; lane; lane = next) {
+	for (lane = coll_mpi_lanes.backlogged; lane; lane = next) {
 		next = lane->next;
 		if (drain(lane))
-			DL_DELETE(backlogged, lane);
+			DL_DELETE(coll_mpi_lanes.backlogged, lane);
 	}
 }
 
-void coll_mpi_lanes_poll(void)
+void coll_mpi_lanes_attend(bool has_failure)
 {
-	struct fi_cq_entry entries[COMPLETION_BATCH];
-	ssize_t count = fi_cq_read(coll_mpi_endpoint.cq, entries, COMPLETION_BATCH);
-
-	for (ssize_t i = 0; i < count; i++)
-		end(entries[i].op_context, false);
-	if (count == -FI_EAVAIL)
+	if (has_failure)
 		read_failure();
-	if (joins)
+	if (coll_mpi_lanes.joins)
 		read_join();
-	if (backlogged)
+	if (coll_mpi_lanes.backlogged)
 		retry_backlog();
 }
 
@@ -260,19 +249,17 @@ const char *coll_mpi_comm_try_join(struct coll_mpi_comm *comm)
 	return lane->state == COLL_MPI_READY ? NULL : failure_of(lane);
 }
 
-void coll_mpi_comm_release(struct coll_mpi_comm *comm)
+void coll_mpi_comm_destroy(struct coll_mpi_comm *comm)
 {
-	if (--comm->references)
-		return;
 	for (int i = 0; i < COLL_MPI_LANES; i++) {
 		struct coll_mpi_lane *lane = &comm->lanes[i];
 
-		joins -= lane->state == COLL_MPI_JOINING;
+		coll_mpi_lanes.joins -= lane->state == COLL_MPI_JOINING;
 		if (lane->group)
 			fi_close(&lane->group->fid);
 		free(lane->failure);
+		free(lane->arrays);
 	}
-	free(comm->arrays);
 	free(comm);
 }
 

@@ -3,7 +3,10 @@
 #ifndef COLL_MPI_COMM_H
 #define COLL_MPI_COMM_H
 
+#include "endpoint.h"
 #include "op.h"
+
+#define COLL_MPI_COMPLETION_BATCH 64
 
 /*
  * Blocking and nonblocking calls never match in MPI, and each sort gets a group of its own:
@@ -28,6 +31,7 @@ struct coll_mpi_lane {
 	enum coll_mpi_lane_state state;
 	fi_addr_t address;
 	struct coll_mpi_op *queue; /* not yet posted */
+	size_t *arrays;		   /* lent to one op of a v form at a time */
 	struct coll_mpi_comm *comm;
 	struct fid_mc *group;
 	struct coll_mpi_lane *prev, *next; /* among the ready lanes that have a queue */
@@ -38,10 +42,9 @@ struct coll_mpi_lane {
 struct coll_mpi_comm {
 	int rank;
 	int size;
-	size_t *arrays; /* for the one blocking call at a time */
 	/* Guarded by the lock. */
 	struct coll_mpi_lane lanes[COLL_MPI_LANES];
-	size_t references; /* the shell's, and one for each nonblocking op */
+	size_t references; /* the shell's, and one for each nonblocking call */
 	bool has_key;
 	uint32_t key;
 	fi_addr_t members[];
@@ -54,15 +57,50 @@ struct coll_mpi_comm {
 const char *coll_mpi_comm_try_join(struct coll_mpi_comm *comm);
 
 /* The rest need the lock. */
-void coll_mpi_comm_release(struct coll_mpi_comm *comm);
-/* Posts the op on its lane, now or when it can. */
-void coll_mpi_lane_submit(struct coll_mpi_op *op);
-/* MPI's error code for a broken lane. */
-int coll_mpi_lane_error(struct coll_mpi_lane *lane);
-/* Drives the provider once. */
-void coll_mpi_lanes_poll(void);
+struct coll_mpi_lanes {
+	struct coll_mpi_lane *backlogged; /* the ready ones that have a queue */
+	size_t joins;
+	/* Nonblocking requests that have ended, oldest first, for whoever holds the lock to take.
+	 */
+	struct coll_mpi_request *ended, **ended_tail;
+};
 
-/* Nonblocking ops that have ended, for whoever holds the lock to take. */
-extern struct coll_mpi_op *coll_mpi_ended;
+extern struct coll_mpi_lanes coll_mpi_lanes;
+
+void coll_mpi_comm_destroy(struct coll_mpi_comm *comm);
+/* Posts the op on its request's lane, now or when it can. */
+void coll_mpi_lane_submit(struct coll_mpi_op *op);
+/* The rare part of a poll: a failure in the CQ, joins, and the ops that wait. */
+void coll_mpi_lanes_attend(bool has_failure);
+
+static inline void coll_mpi_comm_release(struct coll_mpi_comm *comm)
+{
+	if (!--comm->references)
+		coll_mpi_comm_destroy(comm);
+}
+
+/* A blocking call's request may be gone as soon as it is done. */
+static inline void coll_mpi_request_end(struct coll_mpi_request *request, int error)
+{
+	request->error = error;
+	if (request->complete) {
+		request->next = NULL;
+		*coll_mpi_lanes.ended_tail = request;
+		coll_mpi_lanes.ended_tail = &request->next;
+	}
+	atomic_store_explicit(&request->done, true, memory_order_release);
+}
+
+/* Drives the provider once. */
+static inline void coll_mpi_lanes_poll(void)
+{
+	struct fi_cq_entry entries[COLL_MPI_COMPLETION_BATCH];
+	ssize_t count = fi_cq_read(coll_mpi_endpoint.cq, entries, COLL_MPI_COMPLETION_BATCH);
+
+	for (ssize_t i = 0; i < count; i++)
+		coll_mpi_request_end(entries[i].op_context, MPI_SUCCESS);
+	if (count == -FI_EAVAIL || coll_mpi_lanes.joins || coll_mpi_lanes.backlogged)
+		coll_mpi_lanes_attend(count == -FI_EAVAIL);
+}
 
 #endif /* COLL_MPI_COMM_H */

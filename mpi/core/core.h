@@ -6,6 +6,7 @@
 #ifndef COLL_MPI_CORE_H
 #define COLL_MPI_CORE_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -55,12 +56,22 @@ struct coll_mpi_call {
 	struct coll_mpi_buffer recv;
 };
 
-/* Embedded in a shell's request. complete is called once, with no lock held. */
-struct coll_mpi_request {
-	void (*complete)(struct coll_mpi_request *request, int error);
-};
-
 struct coll_mpi_comm;
+struct coll_mpi_lane;
+struct coll_mpi_op;
+
+/* A carried call, until it ends. A nonblocking one is embedded in a shell's request. */
+struct coll_mpi_request {
+	struct fi_context2 context; /* first, as completions name the request by it */
+	/* The one field that a shell sets. Called once, with no lock held. NULL if blocking. */
+	void (*complete)(struct coll_mpi_request *request, int error);
+	/* Guarded by the lock. */
+	struct coll_mpi_lane *lane;
+	struct coll_mpi_op *op;	       /* owned; NULL in a plain call, unset in a blocking one */
+	struct coll_mpi_request *next; /* among those that have ended */
+	int error;
+	atomic_bool done; /* released by whichever thread reads the completion */
+};
 
 /* Collective over the world, with one answer for all ranks. If false, a rank has said why. */
 bool coll_mpi_start(const struct coll_mpi_host *host);
@@ -78,15 +89,13 @@ void coll_mpi_comm_set_key(struct coll_mpi_comm *comm, uint32_t key);
 /* Pending calls go on. True if all members are known to be done joining under the key. */
 bool coll_mpi_comm_close(struct coll_mpi_comm *comm);
 
-/*
- * Starts a nonblocking call; calls.h has the blocking ones. Returns an MPI error code or
- * COLL_MPI_DECLINED. The request completes only after MPI_SUCCESS.
- */
-int coll_mpi_post(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
-		  struct coll_mpi_request *request);
-
 /* For MPI's progress engine. Returns how many requests it completed. */
 int coll_mpi_progress(void);
+/*
+ * For a shell that is about to wait in MPI's progress engine: first polls the provider alone, for
+ * a short while. True if the request has ended by then.
+ */
+bool coll_mpi_poll_briefly(const struct coll_mpi_request *request);
 
 void coll_mpi_count_fallback(void);
 

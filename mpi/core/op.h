@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A carried call, from its translation to its completion. */
+/* A carried call, translated for the provider. */
 #ifndef COLL_MPI_OP_H
 #define COLL_MPI_OP_H
-
-#include <stdatomic.h>
 
 #include "side.h"
 
@@ -12,8 +10,6 @@
 
 /* The largest element that the provider's op_create takes. */
 #define COLL_MPI_MAX_ELEMENT 65536
-
-struct coll_mpi_lane;
 
 /* A reduction that MPI_Reduce_local computes for the provider. */
 struct coll_mpi_user_op {
@@ -26,7 +22,7 @@ struct coll_mpi_user_op {
 };
 
 struct coll_mpi_op {
-	struct fi_context2 context; /* first, as completions name the op by it */
+	struct coll_mpi_request *request;
 	enum fi_coll_kind kind;
 	int root;
 	size_t count; /* in this rank's own block: elements of a reduction, or else bytes */
@@ -39,13 +35,7 @@ struct coll_mpi_op {
 	bool by_mpi;	     /* user is valid */
 	const char *refusal; /* why this rank cannot take part */
 	struct coll_mpi_user_op user;
-
-	/* Guarded by the lock. */
-	struct coll_mpi_lane *lane;
-	struct coll_mpi_op *prev, *next;
-	struct coll_mpi_request *request; /* NULL in a blocking call */
-	bool failed;
-	atomic_bool done; /* released by whichever thread reads a blocking call's completion */
+	struct coll_mpi_op *prev, *next; /* in a lane's queue, under the lock */
 };
 
 static inline bool coll_mpi_kind_varies(enum fi_coll_kind kind)

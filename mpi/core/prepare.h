@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Translates an MPI call into an op. Inline, so that each blocking call keeps only its own case.
+ * Translates an MPI call into an op. Inline, so that each entry point keeps only its own case.
  *
  * A valid call is declined only for what all ranks must pass alike: a reduction's operation and
  * datatype. Everything else moves as bytes, since ranks may describe them differently. An invalid
  * call is declined so that MPI reports it.
+ *
+ * With the constant plain set, translation neither calls MPI nor allocates, and gives up on a call
+ * that would need either. run.h says why.
  */
 #ifndef COLL_MPI_PREPARE_H
 #define COLL_MPI_PREPARE_H
@@ -53,7 +56,7 @@ static inline bool takes_part(enum owner owner, bool is_root)
 
 static inline void clear_side(struct coll_mpi_side *side)
 {
-	side->data = side->copy = NULL;
+	side->user = side->data = side->copy = NULL;
 	side->counts = side->offsets = NULL;
 	side->bytes = side->block = side->blocks = 0;
 }
@@ -63,24 +66,40 @@ static inline bool is_addressable(const struct coll_mpi_side *side)
 	return side->user != MPI_IN_PLACE && (side->data || !side->bytes || !side->type.dense);
 }
 
-static inline bool describe(struct coll_mpi_side *side, const struct coll_mpi_buffer *buffer,
-			    enum blocks blocks, int size, size_t *arrays)
+static inline bool find_type(bool plain, MPI_Datatype handle, struct coll_mpi_type *type)
 {
-	if (buffer->count < 0 || !coll_mpi_type_find(buffer->type, &side->type))
+	if (!plain)
+		return coll_mpi_type_find(handle, type);
+	*type = *coll_mpi_type_slot(handle);
+	return type->dense;
+}
+
+static inline bool describe(bool plain, struct coll_mpi_side *side,
+			    const struct coll_mpi_buffer *buffer, enum blocks blocks, int size,
+			    size_t *arrays)
+{
+	if (buffer->count < 0 || !find_type(plain, buffer->type, &side->type))
 		return false;
 	if (blocks != VARYING)
 		coll_mpi_side_equal(side, buffer->base, buffer->count, blocks == OWN ? 1 : size);
-	else if (!coll_mpi_side_varying(side, buffer->base, buffer->counts, buffer->displs, size,
-					arrays))
+	else if (plain ? !coll_mpi_side_varying_plain(side, buffer->base, buffer->counts,
+						      buffer->displs, size, arrays)
+		       : !coll_mpi_side_varying(side, buffer->base, buffer->counts, buffer->displs,
+						size, arrays))
 		return false;
 	return is_addressable(side);
 }
 
 /* The provider takes neither gaps within a block nor an input that overlaps the result. */
-static inline void stage(struct coll_mpi_op *op)
+static inline void stage(struct coll_mpi_op *op, bool plain)
 {
 	struct coll_mpi_side *send = &op->send, *recv = &op->recv;
 
+	if (plain) {
+		if (send->bytes && coll_mpi_sides_overlap(send, recv))
+			op->refusal = "the input overlaps the result";
+		return;
+	}
 	if (recv->bytes && !recv->type.dense) {
 		op->refusal = op->refusal ?: coll_mpi_side_stage(recv);
 		op->unpack = true;
@@ -93,7 +112,7 @@ static inline void stage(struct coll_mpi_op *op)
 }
 
 /* MPI_IN_PLACE: the missing side is this rank's block of the other. */
-static inline void use_own_block(struct coll_mpi_op *op, int rank)
+static inline void use_own_block(struct coll_mpi_op *op, bool plain, int rank)
 {
 	if (op->refusal || !op->count)
 		return;
@@ -102,12 +121,12 @@ static inline void use_own_block(struct coll_mpi_op *op, int rank)
 		return;
 	}
 	op->send.data = coll_mpi_side_block(&op->recv, rank);
-	if (op->unpack)
+	if (!plain && op->unpack)
 		coll_mpi_side_pack(&op->recv, rank, 1);
 }
 
-static inline bool prepare_move(struct coll_mpi_op *op, const struct coll_mpi_call *call, int rank,
-				int size)
+static inline bool prepare_move(struct coll_mpi_op *op, bool plain,
+				const struct coll_mpi_call *call, int rank, int size)
 {
 	const struct shape *shape = &shapes[call->kind];
 	struct coll_mpi_buffer send = call->send, recv = call->recv;
@@ -121,42 +140,41 @@ static inline bool prepare_move(struct coll_mpi_op *op, const struct coll_mpi_ca
 		sends = false;
 	else if (both && recv.base == MPI_IN_PLACE && shape->recv == OWN)
 		receives = false;
-	if (sends && !describe(&op->send, &send, shape->send, size, op->arrays))
+	if (sends && !describe(plain, &op->send, &send, shape->send, size, op->arrays))
 		return false;
 	if (receives &&
-	    !describe(&op->recv, &recv, shape->recv, size,
+	    !describe(plain, &op->recv, &recv, shape->recv, size,
 		      op->send.counts ? op->arrays + COLL_MPI_SIDE_ARRAYS * size : op->arrays))
 		return false;
 
-	op->datatype = FI_UINT8;
-	op->count = coll_mpi_side_count(sends ? &op->send : &op->recv, rank);
+	op->count =
+		sends ? coll_mpi_side_count(&op->send, rank) : coll_mpi_side_count(&op->recv, rank);
 	if (sends && receives && op->count != coll_mpi_side_count(&op->recv, rank))
 		op->refusal = "the send and receive counts describe blocks of different sizes";
 	else if (call->kind == FI_COLL_ALLGATHERV)
 		op->empty = !op->recv.bytes;
 	else
 		op->empty = !op->count && !coll_mpi_kind_varies(call->kind);
-	stage(op);
+	stage(op, plain);
 	if (both && sends != receives)
-		use_own_block(op, rank);
+		use_own_block(op, plain, rank);
 	return true;
 }
 
-static inline bool translate_operation(struct coll_mpi_op *op, MPI_Op handle,
+static inline bool translate_operation(struct coll_mpi_op *op, bool plain, MPI_Op handle,
 				       struct coll_mpi_type *type)
 {
 	const struct coll_mpi_operation *operation = coll_mpi_operation_find(handle);
 
 	if (operation && !(operation->family & type->families))
 		return false;
-	if (operation && type->kernel == COLL_MPI_DIRECT_KERNEL) {
-		type->dense = true; /* already so, but this lets the compiler drop the packing */
-	} else if (operation && type->kernel == COLL_MPI_PADDED_KERNEL) {
+	if (plain && (!operation || type->kernel != COLL_MPI_DIRECT_KERNEL))
+		return false;
+	if (operation && type->kernel == COLL_MPI_PADDED_KERNEL) {
 		type->padded_value = type->size - sizeof(int);
 		type->size = type->extent;
-	} else {
+	} else if (!operation || type->kernel == COLL_MPI_NO_KERNEL) {
 		op->by_mpi = true;
-		op->datatype = FI_UINT8;
 		op->user.memory = NULL;
 		return type->size <= COLL_MPI_MAX_ELEMENT;
 	}
@@ -194,8 +212,8 @@ static inline bool count_input(struct coll_mpi_op *op, const struct coll_mpi_cal
 	return true;
 }
 
-static inline bool prepare_reduction(struct coll_mpi_op *op, const struct coll_mpi_call *call,
-				     int rank, int size)
+static inline bool prepare_reduction(struct coll_mpi_op *op, bool plain,
+				     const struct coll_mpi_call *call, int rank, int size)
 {
 	struct coll_mpi_side *send = &op->send, *recv = &op->recv;
 	bool has_result = takes_part(shapes[call->kind].receiver, rank == call->root);
@@ -203,8 +221,8 @@ static inline bool prepare_reduction(struct coll_mpi_op *op, const struct coll_m
 	bool first_of_exscan = call->kind == FI_COLL_EXSCAN && rank == 0;
 	struct input input;
 
-	if (!coll_mpi_type_find(call->recv.type, &send->type) ||
-	    !translate_operation(op, call->op, &send->type) ||
+	if (!find_type(plain, call->recv.type, &send->type) ||
+	    !translate_operation(op, plain, call->op, &send->type) ||
 	    !count_input(op, call, rank, size, &input))
 		return false;
 	recv->type = send->type;
@@ -217,9 +235,9 @@ static inline bool prepare_reduction(struct coll_mpi_op *op, const struct coll_m
 	op->empty = !send->bytes;
 	if (op->empty)
 		return true;
-	if (op->by_mpi)
+	if (!plain && op->by_mpi)
 		op->refusal = coll_mpi_user_op_init(&op->user, call->op, &send->type);
-	stage(op);
+	stage(op, plain);
 	if (first_of_exscan) {
 		/* It has no result, and MPI lets it pass any pointer for one. */
 		recv->data = send->data;
@@ -232,12 +250,14 @@ static inline bool prepare_reduction(struct coll_mpi_op *op, const struct coll_m
 	return true;
 }
 
-/* Fills in all but the guarded fields and arrays, and packs the input. False declines the call. */
-static inline bool coll_mpi_op_prepare(struct coll_mpi_op *op, const struct coll_mpi_call *call,
-				       int rank, int size)
+/* Given arrays, fills in the rest and packs the input. False declines the call. */
+static inline bool coll_mpi_op_prepare(struct coll_mpi_op *op, bool plain,
+				       const struct coll_mpi_call *call, int rank, int size)
 {
 	op->kind = call->kind;
 	op->root = call->root;
+	op->count = 0;
+	op->datatype = FI_UINT8;
 	op->empty = op->unpack = op->by_mpi = false;
 	op->refusal = NULL;
 	clear_side(&op->send);
@@ -246,14 +266,14 @@ static inline bool coll_mpi_op_prepare(struct coll_mpi_op *op, const struct coll
 		return true;
 	if (call->kind == COLL_MPI_OTHER_KIND || call->root < 0 || call->root >= size)
 		return false;
-	return shapes[call->kind].reduces ? prepare_reduction(op, call, rank, size)
-					  : prepare_move(op, call, rank, size);
+	return shapes[call->kind].reduces ? prepare_reduction(op, plain, call, rank, size)
+					  : prepare_move(op, plain, call, rank, size);
 }
 
 /* Unpacks the result of an op that succeeded, and frees what it owns. */
-static inline void coll_mpi_op_finish(struct coll_mpi_op *op)
+static inline void coll_mpi_op_finish(struct coll_mpi_op *op, int error)
 {
-	if (op->unpack && !op->failed)
+	if (op->unpack && !error)
 		coll_mpi_side_unpack(&op->recv);
 	if (op->send.copy || op->recv.copy) {
 		free(op->send.copy);

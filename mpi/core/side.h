@@ -36,6 +36,34 @@ static inline void coll_mpi_side_equal(struct coll_mpi_side *side, const void *b
 bool coll_mpi_side_varying(struct coll_mpi_side *side, const void *base, const int *counts,
 			   const int *displs, size_t blocks, size_t *arrays);
 
+/* The same in one pass, for a dense type that will not be packed. False for a negative place too.
+ */
+static inline bool coll_mpi_side_varying_plain(struct coll_mpi_side *side, const void *base,
+					       const int *counts, const int *displs, size_t blocks,
+					       size_t *arrays)
+{
+	size_t size = side->type.size, end = 0;
+
+	if (!counts || !displs)
+		return false;
+	side->counts = arrays;
+	side->offsets = arrays + blocks;
+	for (size_t i = 0; i < blocks; i++) {
+		int count = counts[i], place = count ? displs[i] : 0;
+		size_t bytes = count * size, offset = place * size;
+
+		if ((count | place) < 0)
+			return false;
+		side->counts[i] = bytes;
+		side->offsets[i] = offset;
+		end = offset + bytes > end ? offset + bytes : end;
+	}
+	side->user = side->data = (char *) base;
+	side->blocks = blocks;
+	side->bytes = end;
+	return true;
+}
+
 static inline size_t coll_mpi_side_count(const struct coll_mpi_side *side, size_t block)
 {
 	return side->counts ? side->counts[block] : side->block;

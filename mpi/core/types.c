@@ -121,7 +121,7 @@ static const struct predefined pairs[] = {
 	{ MPI_LONG_DOUBLE_INT, LONG_DOUBLE, COLL_MPI_LOCATION },
 };
 
-static const struct coll_mpi_operation operations[] = {
+const struct coll_mpi_operation coll_mpi_operations[COLL_MPI_OPERATIONS] = {
 	{ MPI_SUM, FI_SUM, COLL_MPI_ARITHMETIC },
 	{ MPI_MAX, FI_MAX, COLL_MPI_ORDER },
 	{ MPI_MIN, FI_MIN, COLL_MPI_ORDER },
@@ -173,12 +173,4 @@ void coll_mpi_types_init(const struct coll_mpi_host *host)
 		add_type(host, &scalars[i], false);
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
 		add_type(host, &pairs[i], true);
-}
-
-const struct coll_mpi_operation *coll_mpi_operation_find(MPI_Op handle)
-{
-	for (size_t i = 0; i < COUNT_OF(operations); i++)
-		if (operations[i].handle == handle)
-			return &operations[i];
-	return NULL;
 }

@@ -47,8 +47,18 @@ extern struct coll_mpi_type coll_mpi_types[COLL_MPI_TYPE_SLOTS];
 void coll_mpi_types_init(const struct coll_mpi_host *host);
 /* Asks MPI about a datatype that is not in the table. False if it is not fit for use. */
 bool coll_mpi_type_query(MPI_Datatype handle, struct coll_mpi_type *type);
+
+#define COLL_MPI_OPERATIONS 16
+extern const struct coll_mpi_operation coll_mpi_operations[COLL_MPI_OPERATIONS];
+
 /* NULL for a user-defined operation. */
-const struct coll_mpi_operation *coll_mpi_operation_find(MPI_Op handle);
+static inline const struct coll_mpi_operation *coll_mpi_operation_find(MPI_Op handle)
+{
+	for (size_t i = 0; i < COLL_MPI_OPERATIONS; i++)
+		if (coll_mpi_operations[i].handle == handle)
+			return &coll_mpi_operations[i];
+	return NULL;
+}
 
 /* The datatype's slot, or the free one where it would be. */
 static inline struct coll_mpi_type *coll_mpi_type_slot(MPI_Datatype handle)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "core/calls.h"
+#include "core/run.h"
 
 /* The entry that the next component in line gave the communicator. */
 #define PREVIOUS(name)                           \
@@ -50,7 +51,8 @@ static struct coll_mpi_comm *open_core(ompi_communicator_t *comm)
 }
 
 /* Returns MPI_SUCCESS once the module has its core, an MPI error, or COLL_MPI_DECLINED. */
-__attribute__((cold)) static int attach(coll_ofi_module_t *module, ompi_communicator_t *comm)
+__attribute__((cold, noinline)) static int attach(coll_ofi_module_t *module,
+						  ompi_communicator_t *comm)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -63,26 +65,51 @@ __attribute__((cold)) static int attach(coll_ofi_module_t *module, ompi_communic
 	return module->core ? MPI_SUCCESS : MPI_ERR_NO_MEM;
 }
 
+static int run(coll_ofi_module_t *module, ompi_communicator_t *comm,
+	       const struct coll_mpi_call *call)
+{
+	int ret = module->core ? MPI_SUCCESS : attach(module, comm);
+
+	return ret ?: coll_mpi_run(module->core, call);
+}
+
+static int post(coll_ofi_module_t *module, ompi_communicator_t *comm,
+		const struct coll_mpi_call *call, ompi_request_t **handle)
+{
+	int ret = module->core ? MPI_SUCCESS : attach(module, comm);
+	struct coll_mpi_request *request;
+
+	if (ret)
+		return ret;
+	request = coll_ofi_request_take(comm, handle);
+	if (!request)
+		return MPI_ERR_NO_MEM;
+	ret = coll_mpi_post(module->core, call, request);
+	if (ret)
+		coll_ofi_request_give_back(handle);
+	return ret;
+}
+
 #define ENTRY_POINTS(name, Name, call_kind, params, names, fields)                              \
-	static int ofi_##name(COLL_MPI_LIST params, mca_coll_base_module_t *base)               \
+	__attribute__((flatten)) static int ofi_##name(COLL_MPI_LIST params,                    \
+						       mca_coll_base_module_t *base)            \
 	{                                                                                       \
 		coll_ofi_module_t *module = (coll_ofi_module_t *) base;                         \
-		int ret = module->core ? MPI_SUCCESS : attach(module, comm);                    \
+		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };      \
+		int ret = run(module, comm, &call);                                             \
                                                                                                 \
-		ret = ret ?: coll_mpi_##name(COLL_MPI_LIST names, module->core);                \
 		if (ret != COLL_MPI_DECLINED)                                                   \
 			return ret;                                                             \
 		coll_mpi_count_fallback();                                                      \
 		return module->name(COLL_MPI_LIST names, module->name##_module);                \
 	}                                                                                       \
-	static int ofi_i##name(COLL_MPI_LIST params, ompi_request_t **request,                  \
-			       mca_coll_base_module_t *base)                                    \
+	__attribute__((flatten)) static int ofi_i##name(                                        \
+		COLL_MPI_LIST params, ompi_request_t **request, mca_coll_base_module_t *base)   \
 	{                                                                                       \
 		coll_ofi_module_t *module = (coll_ofi_module_t *) base;                         \
 		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };      \
-		int ret = module->core ? MPI_SUCCESS : attach(module, comm);                    \
+		int ret = post(module, comm, &call, request);                                   \
                                                                                                 \
-		ret = ret ?: coll_ofi_post(module->core, comm, &call, request);                 \
 		if (ret != COLL_MPI_DECLINED)                                                   \
 			return ret;                                                             \
 		coll_mpi_count_fallback();                                                      \

@@ -13,10 +13,12 @@
 /* module.c. If the provider has not started, the module only counts the calls that it hands on. */
 mca_coll_base_module_t *coll_ofi_module_create(bool started);
 
-/* request.c. Posting is as coll_mpi_post, with one of Open MPI's requests. */
+/* request.c */
 void coll_ofi_requests_start(void);
 void coll_ofi_requests_stop(void);
-int coll_ofi_post(struct coll_mpi_comm *core, ompi_communicator_t *comm,
-		  const struct coll_mpi_call *call, ompi_request_t **handle);
+/* Sets the handle to an active request of Open MPI's. NULL when memory runs out. */
+struct coll_mpi_request *coll_ofi_request_take(ompi_communicator_t *comm, ompi_request_t **handle);
+/* For a request that is complete, or was never posted. */
+void coll_ofi_request_give_back(ompi_request_t **handle);
 
 #endif /* COLL_OFI_MODULE_H */

@@ -5,20 +5,52 @@
 #include "ompi/mca/coll/base/coll_base_util.h"
 
 /* MPI's bindings take every collective's request for an ompi_coll_base_nbc_request_t. */
-typedef struct {
+typedef struct coll_ofi_request {
 	ompi_coll_base_nbc_request_t super;
 	struct coll_mpi_request core;
+	struct coll_ofi_request *next; /* among the spares */
 } coll_ofi_request_t;
 
-static OBJ_CLASS_INSTANCE(coll_ofi_request_t, ompi_coll_base_nbc_request_t, NULL, NULL);
+/* Requests to use again. A thread that finds them busy uses the heap, and so none ever waits. */
+static coll_ofi_request_t *spares;
+static atomic_flag spares_busy = ATOMIC_FLAG_INIT;
+
+static bool try_lock_spares(void)
+{
+	return !opal_using_threads() ||
+	       !atomic_flag_test_and_set_explicit(&spares_busy, memory_order_acquire);
+}
+
+static void unlock_spares(void)
+{
+	atomic_flag_clear_explicit(&spares_busy, memory_order_release);
+}
+
+__attribute__((cold, noinline)) static void request_destroy(coll_ofi_request_t *request)
+{
+	OBJ_RELEASE(request);
+}
+
+void coll_ofi_request_give_back(ompi_request_t **handle)
+{
+	coll_ofi_request_t *request = (coll_ofi_request_t *) *handle;
+
+	*handle = MPI_REQUEST_NULL;
+	OMPI_REQUEST_FINI(&request->super.super);
+	if (!try_lock_spares()) {
+		request_destroy(request);
+		return;
+	}
+	request->next = spares;
+	spares = request;
+	unlock_spares();
+}
 
 static int request_free(ompi_request_t **request)
 {
 	if (!REQUEST_COMPLETE(*request))
 		return MPI_ERR_REQUEST;
-	OMPI_REQUEST_FINI(*request);
-	OBJ_RELEASE(*request);
-	*request = MPI_REQUEST_NULL;
+	coll_ofi_request_give_back(request);
 	return OMPI_SUCCESS;
 }
 
@@ -36,35 +68,76 @@ static void request_complete(struct coll_mpi_request *core, int error)
 	ompi_request_complete(request, true);
 }
 
-int coll_ofi_post(struct coll_mpi_comm *core, ompi_communicator_t *comm,
-		  const struct coll_mpi_call *call, ompi_request_t **handle)
+static void request_construct(coll_ofi_request_t *request)
 {
-	coll_ofi_request_t *request = OBJ_NEW(coll_ofi_request_t);
-	ompi_request_t *base;
-	int ret;
+	ompi_request_t *base = &request->super.super;
 
-	if (!request)
-		return MPI_ERR_NO_MEM;
-	base = &request->super.super;
-	OMPI_REQUEST_INIT(base, false);
-	base->req_state = OMPI_REQUEST_ACTIVE;
 	base->req_type = OMPI_REQUEST_COLL;
 	base->req_status = ompi_status_empty;
 	base->req_free = request_free;
 	base->req_cancel = request_cancel;
-	base->req_mpi_object.comm = comm;
 	request->core.complete = request_complete;
-	ret = coll_mpi_post(core, call, &request->core);
-	if (!ret) {
-		*handle = base;
-		return MPI_SUCCESS;
-	}
-	OMPI_REQUEST_FINI(base);
-	OBJ_RELEASE(request);
-	return ret;
 }
 
+static OBJ_CLASS_INSTANCE(coll_ofi_request_t, ompi_coll_base_nbc_request_t, request_construct,
+			  NULL);
+
+__attribute__((cold, noinline)) static coll_ofi_request_t *request_create(void)
+{
+	return OBJ_NEW(coll_ofi_request_t);
+}
+
+static coll_ofi_request_t *take_spare(void)
+{
+	coll_ofi_request_t *request;
+
+	if (!try_lock_spares())
+		return NULL;
+	request = spares;
+	if (request)
+		spares = request->next;
+	unlock_spares();
+	return request;
+}
+
+struct coll_mpi_request *coll_ofi_request_take(ompi_communicator_t *comm, ompi_request_t **handle)
+{
+	coll_ofi_request_t *request = take_spare() ?: request_create();
+	ompi_request_t *base = (ompi_request_t *) request;
+
+	if (!request)
+		return NULL;
+	OMPI_REQUEST_INIT(base, false);
+	base->req_state = OMPI_REQUEST_ACTIVE;
+	base->req_status.MPI_ERROR = MPI_SUCCESS;
+	base->req_mpi_object.comm = comm;
+	/* The bindings note here what they retain for the call, and may leave an earlier call's. */
+	memset(&request->super.data, 0, sizeof(request->super.data));
+	*handle = base;
+	return &request->core;
+}
+
+static ompi_request_wait_fn_t usual_wait;
 static ompi_request_wait_all_fn_t usual_wait_all;
+
+static bool is_ours(const ompi_request_t *request)
+{
+	return request->req_free == request_free;
+}
+
+/* Open MPI's own wait runs every component's progress between two polls of the provider. */
+static bool ends_soon(const ompi_request_t *request)
+{
+	return is_ours(request) &&
+	       (REQUEST_COMPLETE(request) ||
+		coll_mpi_poll_briefly(&((const coll_ofi_request_t *) request)->core));
+}
+
+static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
+{
+	ends_soon(*request);
+	return usual_wait(request, status);
+}
 
 static bool has_failed(ompi_request_t *request)
 {
@@ -85,12 +158,17 @@ static int report_failures(size_t count, ompi_request_t **requests, ompi_status_
 	return MPI_ERR_IN_STATUS;
 }
 
-static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+/*
+ * With threads, Open MPI 4's MPI_Waitall never returns if a request has failed before the call.
+ * So a list that holds one of ours is polled instead.
+ */
+static int wait_all_threaded(size_t count, ompi_request_t **requests,
+			     ompi_status_public_t *statuses)
 {
 	size_t ours = 0;
 	int ret, done;
 
-	while (ours < count && requests[ours]->req_free != request_free)
+	while (ours < count && !is_ours(requests[ours]))
 		ours++;
 	if (ours == count)
 		return usual_wait_all(count, requests, statuses);
@@ -105,19 +183,30 @@ static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_
 	}
 }
 
-/*
- * With threads, Open MPI 4's MPI_Waitall never returns if a request has failed before the call.
- * So a list that holds one of ours is polled instead.
- */
+static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+{
+	for (size_t i = 0; i < count && ends_soon(requests[i]); i++)
+		;
+	return opal_using_threads() ? wait_all_threaded(count, requests, statuses)
+				    : usual_wait_all(count, requests, statuses);
+}
+
 void coll_ofi_requests_start(void)
 {
+	usual_wait = ompi_request_functions.req_wait;
 	usual_wait_all = ompi_request_functions.req_wait_all;
-	if (opal_using_threads())
-		ompi_request_functions.req_wait_all = wait_all;
+	ompi_request_functions.req_wait = wait_one;
+	ompi_request_functions.req_wait_all = wait_all;
 }
 
 void coll_ofi_requests_stop(void)
 {
+	coll_ofi_request_t *spare;
+
+	if (ompi_request_functions.req_wait == wait_one)
+		ompi_request_functions.req_wait = usual_wait;
 	if (ompi_request_functions.req_wait_all == wait_all)
 		ompi_request_functions.req_wait_all = usual_wait_all;
+	while ((spare = take_spare()))
+		request_destroy(spare);
 }

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "core/calls.h"
+#include "core/run.h"
 
 MPI_Comm coll_pmpi_quiet = MPI_COMM_NULL;
 
@@ -112,22 +113,23 @@ static int post(MPI_Comm handle, const struct coll_mpi_call *call, MPI_Request *
 	return ret ? conclude(handle, ret) : MPI_SUCCESS;
 }
 
-#define ENTRY_POINTS(name, Name, call_kind, params, names, fields)                               \
-	COLL_MPI_EXPORT int MPI_##Name(COLL_MPI_LIST params)                                     \
-	{                                                                                        \
-		struct coll_mpi_comm *core;                                                      \
-		int ret = find(comm, true, &core) ?: coll_mpi_##name(COLL_MPI_LIST names, core); \
-                                                                                                 \
-		ret = ret ? conclude(comm, ret) : MPI_SUCCESS;                                   \
-		return ret == COLL_MPI_DECLINED ? PMPI_##Name(COLL_MPI_LIST names) : ret;        \
-	}                                                                                        \
-	COLL_MPI_EXPORT int MPI_I##name(COLL_MPI_LIST params, MPI_Request *request)              \
-	{                                                                                        \
-		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };       \
-		int ret = post(comm, &call, request);                                            \
-                                                                                                 \
-		return ret == COLL_MPI_DECLINED ? PMPI_I##name(COLL_MPI_LIST names, request)     \
-						: ret;                                           \
+#define ENTRY_POINTS(name, Name, call_kind, params, names, fields)                           \
+	__attribute__((flatten)) COLL_MPI_EXPORT int MPI_##Name(COLL_MPI_LIST params)        \
+	{                                                                                    \
+		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };   \
+		struct coll_mpi_comm *core;                                                  \
+		int ret = find(comm, true, &core) ?: coll_mpi_run(core, &call);              \
+                                                                                             \
+		ret = ret ? conclude(comm, ret) : MPI_SUCCESS;                               \
+		return ret == COLL_MPI_DECLINED ? PMPI_##Name(COLL_MPI_LIST names) : ret;    \
+	}                                                                                    \
+	COLL_MPI_EXPORT int MPI_I##name(COLL_MPI_LIST params, MPI_Request *request)          \
+	{                                                                                    \
+		struct coll_mpi_call call = { .kind = (call_kind), COLL_MPI_LIST fields };   \
+		int ret = post(comm, &call, request);                                        \
+                                                                                             \
+		return ret == COLL_MPI_DECLINED ? PMPI_I##name(COLL_MPI_LIST names, request) \
+						: ret;                                       \
 	}
 
 COLL_MPI_CALLS(ENTRY_POINTS)

@@ -6,7 +6,7 @@
 
 #include <utlist.h>
 
-#include "core/types.h"
+#include "core/run.h"
 #include "preload.h"
 
 struct request {

@@ -101,6 +101,66 @@ void collective_progresses_while_a_message_waits(void)
 	MPI_Comm_free(&comm);
 }
 
+/* Rank 0 only takes broadcasts until rank 1 says that its synchronous send has been matched. */
+void message_progresses_during_a_run_of_short_collectives(void)
+{
+	for (int blocking = 0; blocking < 2 && world_size > 1; blocking++) {
+		MPI_Request message = MPI_REQUEST_NULL, request;
+		int sent = 0;
+
+		if (world_rank == 0)
+			MPI_Irecv(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, &message);
+		MPI_Barrier(MPI_COMM_WORLD);
+		if (world_rank == 1)
+			MPI_Issend(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &message);
+		while (!sent) {
+			if (world_rank == 1)
+				MPI_Test(&message, &sent, MPI_STATUS_IGNORE);
+			if (blocking) {
+				MPI_Bcast(&sent, 1, MPI_INT, 1, MPI_COMM_WORLD);
+				continue;
+			}
+			MPI_Ibcast(&sent, 1, MPI_INT, 1, MPI_COMM_WORLD, &request);
+			MPI_Wait(&request, MPI_STATUS_IGNORE);
+		}
+		MPI_Wait(&message, MPI_STATUS_IGNORE);
+	}
+}
+
+/* The second round finds the group joined, and the first round's requests free to use again. */
+void pending_calls_keep_their_own_counts(void)
+{
+	enum {
+		CALLS = 40,
+		MOST = 5
+	};
+	static int counts[CALLS][MAX_RANKS], displs[CALLS][MAX_RANKS], got[CALLS][MAX_RANKS * MOST];
+	MPI_Request requests[CALLS];
+
+	for (int round = 0; round < 2; round++) {
+		int *sent = ramp(CALLS + MOST, 1000 * world_rank + round);
+		struct counts then = counts_now();
+
+		for (int call = 0; call < CALLS; call++) {
+			for (int rank = 0; rank < world_size; rank++) {
+				counts[call][rank] = (call + rank) % MOST;
+				displs[call][rank] = (call + rank) % world_size * MOST;
+			}
+			MPI_Iallgatherv(sent + call, counts[call][world_rank], MPI_INT, got[call],
+					counts[call], displs[call], MPI_INT, MPI_COMM_WORLD,
+					&requests[call]);
+		}
+		MPI_Waitall(CALLS, requests, (MPI_Status[CALLS]){ 0 });
+		for (int call = 0; call < CALLS; call++)
+			for (int rank = 0; rank < world_size; rank++)
+				for (int i = 0; i < counts[call][rank]; i++)
+					CHECK(got[call][displs[call][rank] + i] ==
+					      1000 * rank + round + call + i);
+		check_counts(then, CALLS, 0);
+		free(sent);
+	}
+}
+
 static void check_alltoallw(void)
 {
 	int counts[MAX_RANKS], displs[MAX_RANKS], got[MAX_RANKS];

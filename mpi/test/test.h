@@ -144,6 +144,8 @@ void compare_reductions(const struct twins *twins, int count);
 	X(waitall_gives_each_request_its_own_status) \
 	X(message_progresses_while_a_collective_waits) \
 	X(collective_progresses_while_a_message_waits) \
+	X(message_progresses_during_a_run_of_short_collectives) \
+	X(pending_calls_keep_their_own_counts) \
 	X(fallbacks_may_lie_between_carried_calls) \
 	X(thousands_of_calls_can_be_pending) \
 	X(threads_may_run_collectives_at_once) \
