@@ -112,7 +112,8 @@ void coll_hub_complete(struct coll_hub *hub, void *context, int err)
 	if (owner) {
 		owner->unsent--;
 		if (err)
-			coll_join_fail_on(owner, err, coll_group_rank_of(owner->group, slot->addr));
+			coll_join_fail_on(owner, coll_slot_error(slot, err),
+					  coll_group_rank_of(owner->group, slot->addr));
 	}
 	hub->unsent -= slot->purpose == COUNTED;
 	coll_port_release(&hub->port, slot);

@@ -3,6 +3,9 @@
  * A link moves bytes between two members. It knows nothing of groups or plans, and promises no
  * order. Its user, the engine, calls it under the domain's lock.
  *
+ * A send is complete only when its data will arrive whatever this process does next, exit
+ * included. That may have to wait until the receiver polls.
+ *
  * A link calls its user back only from poll, tick, arm and redeem. A callback may send, notify,
  * grant, redeem and discard.
  */
@@ -68,7 +71,7 @@ struct coll_xfer {
 
 	/* Send: what the receiver's GO gave. */
 	uint64_t cookie;
-	/* Send: how far the peer may be behind hdr.seq, in collectives. */
+	/* Send: the peer has read every message of the collectives before hdr.seq - lag. */
 	uint32_t lag;
 	/* Send: this many sends, with equal content, carry the same bytes. */
 	uint32_t fanout;
@@ -128,7 +131,7 @@ struct coll_link_user {
 };
 
 struct coll_link_ops {
-	/* Sends a whole message of at most put_max bytes at once, or returns false. */
+	/* Completes the send of a whole message of at most put_max bytes, or returns false. */
 	bool (*put)(struct coll_peer *peer, const struct coll_hdr *hdr, const void *buf, size_t len,
 		    uint32_t lag);
 	/*

@@ -44,6 +44,8 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 	 * bytes. */
 	if (info->ep_attr->protocol == FI_PROTO_XNET && fi_version() < FI_VERSION(1, 18))
 		port->shortest = 129;
+	/* No lower level says that a message no longer depends on its sender. */
+	port->send_level = FI_TRANSMIT_COMPLETE;
 	port->lowest = UINTPTR_MAX;
 	port->highest = 0;
 	port->slabs = NULL;
@@ -138,6 +140,7 @@ struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role rol
 	slot->expires_ms = 0;
 	slot->owner = NULL;
 	slot->purpose = 0;
+	slot->receipt = 0;
 	return slot;
 }
 
@@ -179,7 +182,8 @@ static int try_post(struct coll_port *port, struct coll_slot *slot)
 
 	if (slot->role == COLL_SLOT_SEND)
 		ret = (int) fi_tsendmsg(port->ep, &msg,
-					FI_COMPLETION | (slot->has_data ? FI_REMOTE_CQ_DATA : 0));
+					FI_COMPLETION | port->send_level |
+						(slot->has_data ? FI_REMOTE_CQ_DATA : 0));
 	else
 		ret = (int) fi_trecvmsg(port->ep, &msg, FI_COMPLETION);
 	slot->posted = !ret;

@@ -37,8 +37,10 @@ struct coll_slot {
 	uint64_t expires_ms;
 
 	/* For the port's owner. */
-	void *owner;
+	void *owner, *peer;
 	uint32_t purpose;
+	/* The receipt that a send still waits for, or 0; and how many bytes that vouches for. */
+	uint64_t receipt, sent;
 
 	struct coll_slab *slab;
 	struct fid_mr *attached;
@@ -52,6 +54,8 @@ struct coll_port {
 	/* Reports a slot that could not be posted, or expired. The owner then releases it. */
 	void (*failed)(struct coll_port *port, struct coll_slot *slot, int err);
 
+	/* The completion level of sends. An owner that confirms its own may lower it. */
+	uint64_t send_level;
 	/* Shorter messages are padded to this, by coll_slot_pad. */
 	size_t shortest;
 	bool registers, binds_regions, closing;
@@ -84,6 +88,12 @@ int coll_port_post(struct coll_port *port, struct coll_slot *slot);
 void coll_port_release(struct coll_port *port, struct coll_slot *slot);
 /* Returns whether anything left the backlog. */
 bool coll_port_retry(struct coll_port *port);
+
+/* Nobody cancels a send, but tcp and net say so of those on a connection that has ended. */
+static inline int coll_slot_error(const struct coll_slot *slot, int err)
+{
+	return slot->role == COLL_SLOT_SEND && err == -FI_ECANCELED ? -FI_ECONNRESET : err;
+}
 
 bool coll_port_search(const struct coll_port *port, const void *context);
 

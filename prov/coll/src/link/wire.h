@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Members of different versions fail to join. Raise it with any change to what they exchange. */
-#define COLL_WIRE_VERSION 1
+#define COLL_WIRE_VERSION 2
 
 enum coll_msg_kind {
 	COLL_MSG_DATA,

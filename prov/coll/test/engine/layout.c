@@ -11,8 +11,7 @@
 
 #include "engine/fault.h"
 #include "group/wire.h"
-#include "link/tagged/frame.h"
-#include "link/tagged/tagged.h"
+#include "link/tagged/internal.h"
 
 struct pin {
 	const char *name;
@@ -85,7 +84,7 @@ Test(layout, the_public_constants_keep_their_values)
 
 Test(layout, the_message_header_is_that_of_this_wire_version)
 {
-	CHECK(VALUE(COLL_WIRE_VERSION, 1),
+	CHECK(VALUE(COLL_WIRE_VERSION, 2),
 	      SIZE(coll_hdr, 24),
 	      FIELD(coll_hdr, handle, 0, 4),
 	      FIELD(coll_hdr, from, 4, 4),
@@ -156,7 +155,11 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 	      SIZE(coll_tagged_address, 128),
 	      FIELD(coll_tagged_address, slot_size, 0, 4),
 	      FIELD(coll_tagged_address, len, 4, 4),
-	      FIELD(coll_tagged_address, name, 8, 120));
+	      FIELD(coll_tagged_address, name, 8, 120),
+	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_WANTS_RECEIPT, 1ULL << 59),
+	      SIZE(coll_receipt_request, 136),
+	      FIELD(coll_receipt_request, id, 0, 8),
+	      FIELD(coll_receipt_request, sender, 8, 128));
 }
 
 Test(layout, shared_memory_is_that_of_this_wire_version)

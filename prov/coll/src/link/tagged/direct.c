@@ -11,24 +11,29 @@
 
 static void release(struct coll_tagged *link, struct coll_slot *slot)
 {
+	struct coll_tagged_peer *peer = slot->peer;
 	void *staging = slot->purpose >= COLL_STAGED ? slot->buf : NULL;
 	size_t len = slot->len;
 
 	link->direct_count -= slot->role == COLL_SLOT_RECV;
+	peer->direct_sends -= slot->role == COLL_SLOT_SEND;
 	coll_port_release(&link->port, slot);
 	if (staging)
 		coll_pool_put(link->pool, staging, len);
 }
 
 /* A NULL buf asks for a staging buffer. */
-static struct coll_slot *prepare(struct coll_tagged *link, enum coll_slot_role role, void *buf,
+static struct coll_slot *prepare(struct coll_tagged_peer *peer, enum coll_slot_role role, void *buf,
 				 size_t len, uint64_t cookie)
 {
+	struct coll_tagged *link = coll_tagged_of(peer->base.link);
 	struct coll_slot *slot = coll_port_take(&link->port, role);
 
 	if (!slot)
 		return NULL;
 	link->direct_count += role == COLL_SLOT_RECV;
+	peer->direct_sends += role == COLL_SLOT_SEND;
+	slot->peer = peer;
 	slot->tag = COLL_TAG_DIRECT | cookie;
 	slot->purpose = COLL_IN_PLACE;
 	if (!buf) {
@@ -42,10 +47,11 @@ static struct coll_slot *prepare(struct coll_tagged *link, enum coll_slot_role r
 	return NULL;
 }
 
-static struct coll_slot *post_receive(struct coll_tagged *link, void *buf, size_t len,
+static struct coll_slot *post_receive(struct coll_tagged_peer *peer, void *buf, size_t len,
 				      uint64_t cookie)
 {
-	struct coll_slot *slot = prepare(link, COLL_SLOT_RECV, buf, len, cookie);
+	struct coll_tagged *link = coll_tagged_of(peer->base.link);
+	struct coll_slot *slot = prepare(peer, COLL_SLOT_RECV, buf, len, cookie);
 
 	if (slot && (coll_port_post(&link->port, slot) || !slot->posted)) {
 		release(link, slot);
@@ -66,7 +72,7 @@ int coll_tagged_grant(struct coll_xfer *xfer, bool asked)
 
 	if (xfer->len > link->base.eager_max && xfer->len <= link->info->ep_attr->max_msg_size) {
 		if (link->direct_count < (asked ? link->direct_max : link->direct_max / 2))
-			slot = post_receive(link,
+			slot = post_receive(coll_tagged_peer_of(xfer->peer),
 					    xfer->occupied || xfer->revocable ? NULL : xfer->buf,
 					    xfer->len, ++link->last_cookie);
 		if (!slot && !asked)
@@ -82,20 +88,24 @@ int coll_tagged_grant(struct coll_xfer *xfer, bool asked)
 
 int coll_tagged_send_direct(struct coll_tagged *link, struct coll_xfer *xfer)
 {
+	struct coll_tagged_peer *to = coll_tagged_peer_of(xfer->peer);
 	struct coll_slot *slot;
 	int ret;
 
 	if (!xfer->len || xfer->len > link->info->ep_attr->max_msg_size ||
 	    xfer->cookie >= COLL_TAG_SHORT)
 		return -FI_EIO;
-	slot = prepare(link, COLL_SLOT_SEND, xfer->revocable ? NULL : xfer->buf, xfer->len,
+	slot = prepare(to, COLL_SLOT_SEND, xfer->revocable ? NULL : xfer->buf, xfer->len,
 		       xfer->cookie);
 	if (!slot)
 		return -FI_ENOMEM;
 	if (xfer->revocable)
 		memcpy(slot->buf, xfer->buf, xfer->len);
 	slot->owner = xfer;
-	slot->addr = coll_tagged_addr(xfer->peer);
+	slot->addr = to->addr;
+	coll_tagged_count(to, &xfer->hdr, xfer->len);
+	if (link->uses_receipts)
+		coll_tagged_await_receipt(slot, slot->tag);
 	ret = coll_port_post(&link->port, slot);
 	if (ret) {
 		release(link, slot);
@@ -126,6 +136,7 @@ bool coll_tagged_withdraw_direct(struct coll_tagged *link, struct coll_xfer *xfe
 	struct coll_slot *slot = xfer->held;
 	bool needed = slot->posted && slot->purpose == COLL_IN_PLACE;
 
+	slot->receipt = 0;
 	if (needed && !abandon) {
 		if (slot->role == COLL_SLOT_RECV)
 			fi_cancel(&link->port.ep->fid, slot);
@@ -147,7 +158,7 @@ void coll_tagged_direct_done(struct coll_tagged *link, struct coll_slot *slot, s
 
 	/* The GO is out, and its sender would wait for ever on a message that nothing receives. */
 	if (receive && err == -FI_ECANCELED && slot->purpose == COLL_IN_PLACE) {
-		post_receive(link, NULL, slot->len, slot->tag & ~COLL_TAG_DIRECT);
+		post_receive(slot->peer, NULL, slot->len, slot->tag & ~COLL_TAG_DIRECT);
 		limit_sinks(link);
 	}
 	if (xfer) {

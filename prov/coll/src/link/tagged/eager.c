@@ -4,7 +4,6 @@
 #include "link/tagged/internal.h"
 
 #define PIECES_IN_FLIGHT 8
-#define NOTICE_LIFE_MS 3000
 #define INJECT_MAX 256
 
 /* Returns the length of the long form. */
@@ -15,34 +14,51 @@ static size_t frame_long(char *frame, const struct coll_hdr *hdr, const void *da
 	return len + sizeof(*hdr);
 }
 
-/* Returns what the tag must say of it. */
-static uint64_t pad(struct coll_tagged *link, struct coll_slot *slot)
+/* Ends the long form. Returns what the tag must say of that. */
+static uint64_t end_frame(struct coll_tagged *link, struct coll_slot *slot, bool wants_receipt)
 {
+	if (wants_receipt)
+		return coll_tagged_ask_receipt(link, slot);
 	return (uint64_t) coll_slot_pad(&link->port, slot) << COLL_TAG_PADDING_SHIFT;
+}
+
+static bool inject(struct coll_tagged *link, fi_addr_t addr, const struct coll_hdr *hdr,
+		   const void *buf, size_t len, uint32_t lag)
+{
+	char frame[INJECT_MAX];
+
+	if (link->short_form && coll_frame_fits_short(hdr, lag, 0))
+		return !fi_tinjectdata(link->port.ep, len ? buf : frame, len, hdr->signature, addr,
+				       coll_frame_short_tag(hdr, 0));
+	if (len + sizeof(*hdr) > MIN(link->inject_size, sizeof(frame)))
+		return false;
+	return !fi_tinject(link->port.ep, frame, frame_long(frame, hdr, buf, len), addr, 0);
 }
 
 bool coll_tagged_put(struct coll_peer *peer, const struct coll_hdr *hdr, const void *buf,
 		     size_t len, uint32_t lag)
 {
 	struct coll_tagged *link = coll_tagged_of(peer->link);
-	char frame[INJECT_MAX];
+	struct coll_tagged_peer *to = coll_tagged_peer_of(peer);
 
 	if (!link->inject_size || len > link->inject_size)
 		return false;
-	if (link->short_form && coll_frame_fits_short(hdr, lag, 0))
-		return !fi_tinjectdata(link->port.ep, len ? buf : frame, len, hdr->signature,
-				       coll_tagged_addr(peer), coll_frame_short_tag(hdr, 0));
-	if (len + sizeof(*hdr) > MIN(link->inject_size, sizeof(frame)))
+	if (coll_hdr_kind(hdr) == COLL_MSG_DATA)
+		coll_tagged_note_lag(to, hdr, lag);
+	if (coll_tagged_needs_receipt(to, len) || !inject(link, to->addr, hdr, buf, len, lag))
 		return false;
-	return !fi_tinject(link->port.ep, frame, frame_long(frame, hdr, buf, len),
-			   coll_tagged_addr(peer), 0);
+	coll_tagged_count(to, hdr, len);
+	return true;
 }
 
 int coll_tagged_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const void *payload,
 		       size_t len)
 {
 	struct coll_tagged *link = coll_tagged_of(peer->link);
+	struct coll_tagged_peer *to = coll_tagged_peer_of(peer);
 	uint32_t kind = coll_hdr_kind(hdr);
+	/* A BREAK may be this member's last word, and a close waits for those that are unsent. */
+	bool wants_receipt = kind == COLL_MSG_BREAK && coll_tagged_needs_receipt(to, len);
 	struct coll_slot *slot;
 	int ret;
 
@@ -53,12 +69,14 @@ int coll_tagged_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const
 		return -FI_ENOMEM;
 	slot->purpose = COLL_NOTICE;
 	slot->owner = peer;
-	slot->addr = coll_tagged_addr(peer);
+	slot->peer = to;
+	slot->addr = to->addr;
+	coll_tagged_count(to, hdr, len);
 	slot->len = frame_long(slot->buf, hdr, payload, len);
-	slot->tag = pad(link, slot);
+	slot->tag = end_frame(link, slot, wants_receipt);
 	/* A handshake lasts as long as its collective. The rest may be for a peer that is dead. */
 	if (kind != COLL_MSG_ASK && kind != COLL_MSG_GO)
-		slot->expires_ms = coll_now_ms() + NOTICE_LIFE_MS;
+		slot->expires_ms = coll_now_ms() + COLL_NOTICE_LIFE_MS;
 	ret = coll_port_post(&link->port, slot);
 	if (ret)
 		coll_port_release(&link->port, slot);
@@ -69,10 +87,10 @@ int coll_tagged_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const
 
 static struct coll_hdr notice_header(const struct coll_slot *slot)
 {
+	uint8_t padding = slot->tag >> COLL_TAG_PADDING_SHIFT;
 	struct coll_hdr hdr;
 
-	memcpy(&hdr, slot->buf + slot->len - (slot->tag >> COLL_TAG_PADDING_SHIFT) - sizeof(hdr),
-	       sizeof(hdr));
+	memcpy(&hdr, slot->buf + slot->len - padding - sizeof(hdr), sizeof(hdr));
 	return hdr;
 }
 
@@ -113,33 +131,51 @@ void coll_tagged_forget(struct coll_peer *peer, uint32_t handle)
 	}
 }
 
+/* Returns how much of the data it takes. Only a last piece asks for a receipt. */
+static size_t frame_piece(struct coll_tagged *link, struct coll_slot *slot,
+			  const struct coll_xfer *xfer)
+{
+	size_t slot_size = link->port.slot_size, left = xfer->len - xfer->moved, len;
+	bool wants_receipt = left <= slot_size && coll_tagged_needs_receipt(slot->peer, left);
+	size_t trailer =
+		sizeof(xfer->hdr) + (wants_receipt ? sizeof(struct coll_receipt_request) : 0);
+
+	if (link->short_form && !wants_receipt && !(xfer->moved % slot_size) &&
+	    coll_frame_fits_short(&xfer->hdr, xfer->lag, xfer->len / slot_size)) {
+		len = MIN(left, slot_size);
+		coll_tagged_count(slot->peer, &xfer->hdr, len);
+		coll_copy(slot->buf, xfer->buf + xfer->moved, len);
+		slot->len = len;
+		slot->has_data = true;
+		slot->tag = coll_frame_short_tag(&xfer->hdr, xfer->moved / slot_size);
+		slot->data = xfer->hdr.signature;
+		return len;
+	}
+	len = left + trailer <= slot_size ? left : (slot_size - trailer) & -COLL_PIECE_ALIGN;
+	coll_tagged_count(slot->peer, &xfer->hdr, len);
+	slot->len = frame_long(slot->buf, &xfer->hdr, xfer->buf + xfer->moved, len);
+	slot->has_data = link->one_tag;
+	slot->tag = link->one_tag
+			    ? 0
+			    : xfer->moved | end_frame(link, slot, wants_receipt && len == left);
+	slot->data = xfer->moved;
+	return len;
+}
+
 static int send_piece(struct coll_tagged *link, struct coll_xfer *xfer)
 {
 	struct coll_slot *slot = coll_port_take(&link->port, COLL_SLOT_SEND);
-	size_t slot_size = link->port.slot_size, len = xfer->len - xfer->moved;
+	struct coll_tagged_peer *to = coll_tagged_peer_of(xfer->peer);
+	size_t len;
 	int ret;
 
 	if (!slot)
 		return -FI_ENOMEM;
-	slot->has_data = link->short_form &&
-			 coll_frame_fits_short(&xfer->hdr, xfer->lag, xfer->len / slot_size);
-	if (slot->has_data) {
-		len = MIN(len, slot_size);
-		coll_copy(slot->buf, xfer->buf + xfer->moved, len);
-		slot->len = len;
-		slot->tag = coll_frame_short_tag(&xfer->hdr, xfer->moved / slot_size);
-		slot->data = xfer->hdr.signature;
-	} else {
-		if (len + sizeof(xfer->hdr) > slot_size)
-			len = slot_size - COLL_PIECE_ALIGN;
-		slot->len = frame_long(slot->buf, &xfer->hdr, xfer->buf + xfer->moved, len);
-		slot->has_data = link->one_tag;
-		slot->tag = link->one_tag ? 0 : xfer->moved | pad(link, slot);
-		slot->data = xfer->moved;
-	}
 	slot->purpose = COLL_PIECE;
 	slot->owner = xfer;
-	slot->addr = coll_tagged_addr(xfer->peer);
+	slot->peer = to;
+	slot->addr = to->addr;
+	len = frame_piece(link, slot, xfer);
 	ret = coll_port_post(&link->port, slot);
 	if (ret) {
 		coll_port_release(&link->port, slot);
@@ -150,14 +186,25 @@ static int send_piece(struct coll_tagged *link, struct coll_xfer *xfer)
 	return 0;
 }
 
-/* Sends at least one piece, since an empty message is one. */
+/* The last piece's receipt stands for all, so none may overtake one that is in the backlog. */
+static bool may_send_piece(const struct coll_tagged *link, const struct coll_xfer *xfer)
+{
+	if (!xfer->in_flight)
+		return true;
+	return xfer->in_flight < PIECES_IN_FLIGHT &&
+	       (!link->uses_receipts || coll_list_empty(&link->port.backlog));
+}
+
+/* Leaves at least one piece in flight, since an empty message is one. */
 int coll_tagged_send_pieces(struct coll_tagged *link, struct coll_xfer *xfer)
 {
 	int ret;
 
+	if (!may_send_piece(link, xfer))
+		return COLL_SEND_PENDING;
 	do {
 		ret = send_piece(link, xfer);
-	} while (!ret && xfer->moved < xfer->len && xfer->in_flight < PIECES_IN_FLIGHT);
+	} while (!ret && xfer->moved < xfer->len && may_send_piece(link, xfer));
 	if (ret)
 		coll_tagged_withdraw_pieces(link, xfer);
 	return ret ? ret : COLL_SEND_PENDING;
@@ -170,9 +217,12 @@ void coll_tagged_withdraw_pieces(struct coll_tagged *link, struct coll_xfer *xfe
 		if (slot->owner == xfer)
 			coll_port_release(&link->port, slot);
 	}
-	coll_list_foreach (&link->port.posted, struct coll_slot, slot, entry) {
-		if (slot->owner == xfer)
-			slot->owner = NULL;
+	coll_list_foreach_safe (&link->port.posted, struct coll_slot, slot, entry) {
+		if (slot->owner != xfer)
+			continue;
+		slot->owner = NULL;
+		if (!slot->posted)
+			coll_port_release(&link->port, slot);
 	}
 	xfer->in_flight = 0;
 }

@@ -7,6 +7,9 @@
  * the tag and the remote CQ data, so that a power-of-two payload does not spill past the lower
  * provider's inject or eager size. A direct transfer has no header: its tag is the cookie of the
  * GO.
+ *
+ * A message that wants a receipt has the long form, with the request in place of padding. The
+ * receipt holds only the request's id, or the tag of a direct transfer.
  */
 #ifndef COLL_FRAME_H
 #define COLL_FRAME_H
@@ -15,6 +18,9 @@
 
 #define COLL_TAG_DIRECT (1ULL << 62)
 #define COLL_TAG_SHORT (1ULL << 61)
+/* These two are not for the short form, whose fields take their bits. */
+#define COLL_TAG_RECEIPT (1ULL << 60)
+#define COLL_TAG_WANTS_RECEIPT (1ULL << 59)
 #define COLL_TAG_PADDING_SHIFT 32
 
 /* The short form's fields, from bit 0 up. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The tagged link's life, its peers, and the reading of its CQ. */
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/compat.h"
 #include "link/tagged/internal.h"
@@ -14,6 +15,7 @@ static int tagged_send(struct coll_xfer *xfer)
 
 	if (!xfer->cleared)
 		return COLL_SEND_NEEDS_GO;
+	coll_tagged_note_lag(coll_tagged_peer_of(xfer->peer), &xfer->hdr, xfer->lag);
 	return xfer->cookie ? coll_tagged_send_direct(link, xfer)
 			    : coll_tagged_send_pieces(link, xfer);
 }
@@ -29,10 +31,10 @@ static bool tagged_withdraw(struct coll_xfer *xfer, bool abandon)
 	return true;
 }
 
-static void finish_slot(struct coll_tagged *link, struct coll_slot *slot, size_t len, int err)
+static void finish_transfer(struct coll_tagged *link, struct coll_slot *slot, size_t len, int err)
 {
-	if (slot->role == COLL_SLOT_MAILBOX)
-		coll_port_release(&link->port, slot);
+	if (slot->receipt && slot->owner && !err)
+		slot->posted = false;
 	else if (slot->purpose == COLL_PIECE)
 		coll_tagged_piece_done(link, slot, err);
 	else if (slot->purpose == COLL_NOTICE)
@@ -41,9 +43,15 @@ static void finish_slot(struct coll_tagged *link, struct coll_slot *slot, size_t
 		coll_tagged_direct_done(link, slot, len, err);
 }
 
-static void post_failed(struct coll_port *port, struct coll_slot *slot, int err)
+static void read_receipt(struct coll_tagged *link, const char *buf)
 {
-	finish_slot(coll_container(port, struct coll_tagged, port), slot, 0, err);
+	struct coll_slot *sent;
+	uint64_t id;
+
+	memcpy(&id, buf, sizeof(id));
+	sent = coll_tagged_take_receipt(link, id);
+	if (sent)
+		finish_transfer(link, sent, 0, 0);
 }
 
 static void read_mailbox(struct coll_tagged *link, const struct fi_cq_tagged_entry *entry)
@@ -56,11 +64,41 @@ static void read_mailbox(struct coll_tagged *link, const struct fi_cq_tagged_ent
 
 	coll_list_remove(&slot->entry);
 	coll_list_append(&link->spent, &slot->entry);
-	if (coll_frame_decode(user, tag, entry->data, slot->buf, entry->len, link->port.slot_size,
-			      &hdr, &msg))
+	if (tag == COLL_TAG_RECEIPT && entry->len >= sizeof(uint64_t))
+		read_receipt(link, slot->buf);
+	else if (coll_frame_decode(user, tag, entry->data, slot->buf, entry->len,
+				   link->port.slot_size, &hdr, &msg))
 		user->deliver(user, &msg);
 	else
 		COLL_WARN(FI_LOG_EP_DATA, "dropped a malformed message of %zu bytes", entry->len);
+}
+
+static void read_message(struct coll_tagged *link, const struct fi_cq_tagged_entry *entry)
+{
+	struct coll_slot *slot = entry->op_context;
+
+	if (slot->role == COLL_SLOT_MAILBOX)
+		read_mailbox(link, entry);
+	else
+		finish_transfer(link, slot, entry->len, 0);
+}
+
+/* For all but a receive that succeeded. */
+static void finish_slot(struct coll_tagged *link, struct coll_slot *slot, int err)
+{
+	struct fi_cq_tagged_entry answered;
+
+	if (slot->role == COLL_SLOT_MAILBOX)
+		coll_port_release(&link->port, slot);
+	else if (slot->purpose != COLL_RECEIPT && slot->purpose != COLL_LATE_RECEIPT)
+		finish_transfer(link, slot, 0, err);
+	else if (coll_tagged_receipt_done(link, slot, &answered))
+		read_message(link, &answered);
+}
+
+static void post_failed(struct coll_port *port, struct coll_slot *slot, int err)
+{
+	finish_slot(coll_container(port, struct coll_tagged, port), slot, err);
 }
 
 static COLL_COLD void read_error(struct coll_tagged *link)
@@ -75,7 +113,8 @@ static COLL_COLD void read_error(struct coll_tagged *link)
 			  fi_strerror(abs(error.err)));
 	slot = error.op_context;
 	if (coll_port_owns(&link->port, slot) && slot->posted)
-		finish_slot(link, slot, 0, error.err ? -abs(error.err) : -FI_EIO);
+		finish_slot(link, slot,
+			    error.err ? coll_slot_error(slot, -abs(error.err)) : -FI_EIO);
 }
 
 static void repost_mailboxes(struct coll_tagged *link)
@@ -104,10 +143,10 @@ static bool tagged_poll(struct coll_link *base)
 		/* Some providers complete an inject, with no context. */
 		if (coll_unlikely(!slot))
 			continue;
-		if (slot->role == COLL_SLOT_MAILBOX)
-			read_mailbox(link, &entries[i]);
-		else
-			finish_slot(link, slot, entries[i].len, 0);
+		if (slot->role == COLL_SLOT_SEND)
+			finish_slot(link, slot, 0);
+		else if (!link->uses_receipts || coll_tagged_answer(link, &entries[i]))
+			read_message(link, &entries[i]);
 	}
 	return moved || count > 0 || count == -FI_EAVAIL;
 }
@@ -150,6 +189,14 @@ static const struct coll_link_ops tagged_ops = {
 	.close = tagged_close,
 };
 
+static bool runs_on_tcp(const struct fi_info *info)
+{
+	const char *name = info->fabric_attr->prov_name;
+
+	return strcspn(name, ";") == 3 &&
+	       (!strncasecmp(name, "tcp", 3) || !strncasecmp(name, "net", 3));
+}
+
 static int fit_to_provider(struct coll_tagged *link)
 {
 	const struct fi_info *info = link->info;
@@ -160,9 +207,15 @@ static int fit_to_provider(struct coll_tagged *link)
 	if (slot_size < MIN_SLOT_SIZE)
 		return COLL_REFUSE(FI_EMSGSIZE, FI_LOG_EP_CTRL,
 				   "collectives need a max_msg_size of at least %d", MIN_SLOT_SIZE);
-	/* rxd and sockets send an inject only on a later call, which a member need not make. */
-	if (info->ep_attr->protocol != FI_PROTO_RXD &&
-	    info->ep_attr->protocol != FI_PROTO_SOCK_TCP && !link->port.shortest)
+	link->uses_receipts = runs_on_tcp(info);
+	if (link->uses_receipts)
+		link->port.send_level = 0;
+	/*
+	 * Nothing tells when an inject has left, and it may need a later call, which a member need
+	 * not make. But shm writes it to the receiver's queue, and TCP to a socket that has room.
+	 */
+	if ((link->uses_receipts || info->ep_attr->protocol == FI_PROTO_SHM) &&
+	    !link->port.shortest)
 		link->inject_size = MIN(info->tx_attr->inject_size, slot_size);
 	/*
 	 * A burst can outrun the mailboxes. Of a message that came before its receive, sockets
