@@ -3,8 +3,9 @@
 #include "strict.h"
 
 #define REFUSE_ONE_IN 8
-#define KNOWN_FLAGS \
-	(FI_COMPLETION | FI_MORE | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
+#define KNOWN_FLAGS                                                                        \
+	(FI_COMPLETION | FI_MORE | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
+	 FI_DELIVERY_COMPLETE)
 
 static struct strict_queue *queue_for(struct fid_ep *fid, uint64_t kind)
 {
@@ -22,13 +23,17 @@ static void check_terms(struct strict_op *op, const struct fi_msg_tagged *msg, u
 	strict_require(!ep->stranded, "a region was closed while in use");
 	strict_require(ep->enabled, "the endpoint is not enabled");
 	strict_require((ep->caps & kind) == kind, "the endpoint lacks the capability");
-	strict_require(!(flags & FI_INJECT), "there is no inject");
+	strict_require(!(flags & FI_INJECT) ||
+			       (kind & FI_SEND && op->entry.len <= STRICT_INJECT_SIZE),
+		       "inject_size was exceeded");
 	strict_require(!(flags & FI_REMOTE_CQ_DATA), "there is no remote CQ data");
 	strict_require(msg->iov_count <= 1, "iov_limit was exceeded");
 	strict_require(op->entry.len <= ep->domain->settings.max_msg_size,
 		       "max_msg_size was exceeded: %zu bytes", op->entry.len);
-	op->region = strict_region_for(ep, msg->desc && msg->iov_count ? *msg->desc : NULL,
-				       op->entry.buf, op->entry.len, kind & (FI_SEND | FI_RECV));
+	if (!(flags & FI_INJECT))
+		op->region =
+			strict_region_for(ep, msg->desc && msg->iov_count ? *msg->desc : NULL,
+					  op->entry.buf, op->entry.len, kind & (FI_SEND | FI_RECV));
 	op->directed =
 		(kind & FI_SEND) || ((ep->caps & FI_DIRECTED_RECV) && msg->addr != FI_ADDR_UNSPEC);
 	if (op->directed)
@@ -40,7 +45,8 @@ static void check_terms(struct strict_op *op, const struct fi_msg_tagged *msg, u
 	strict_require(!other, "a context was reused before its completion was read");
 }
 
-static ssize_t admit(const struct strict_op *request, const struct strict_queue *queue)
+static ssize_t admit(const struct strict_op *request, const struct strict_queue *queue,
+		     bool injects)
 {
 	struct strict_domain *domain = request->ep->domain;
 	struct strict_op *op;
@@ -51,12 +57,14 @@ static ssize_t admit(const struct strict_op *request, const struct strict_queue 
 	if (!op)
 		return -FI_EIO;
 	*op = *request;
+	if (injects && op->entry.len)
+		op->entry.buf = memcpy(op->injected, request->entry.buf, op->entry.len);
 	strict_op_start(op);
 	return 0;
 }
 
-static ssize_t post(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagged *msg,
-		    uint64_t flags)
+static ssize_t submit(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagged *msg,
+		      uint64_t flags, bool wants_completion)
 {
 	struct strict_queue *queue = queue_for(fid, kind);
 	struct strict_op request = {
@@ -66,16 +74,32 @@ static ssize_t post(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagge
 			   .len = msg->iov_count ? msg->msg_iov->iov_len : 0,
 			   .buf = msg->iov_count ? msg->msg_iov->iov_base : NULL,
 			   .tag = msg->tag },
-		.wants_completion = !queue->selective || (flags & FI_COMPLETION),
+		.wants_completion = wants_completion,
 		.ignore = msg->ignore,
 	};
 	ssize_t ret;
 
 	strict_lock(request.ep->domain);
 	check_terms(&request, msg, flags);
-	ret = flags & ~KNOWN_FLAGS ? -FI_EBADFLAGS : admit(&request, queue);
+	ret = flags & ~KNOWN_FLAGS ? -FI_EBADFLAGS : admit(&request, queue, flags & FI_INJECT);
 	strict_unlock(request.ep->domain);
 	return ret;
+}
+
+static ssize_t post(struct fid_ep *ep, uint64_t kind, const struct fi_msg_tagged *msg,
+		    uint64_t flags)
+{
+	return submit(ep, kind, msg, flags,
+		      !queue_for(ep, kind)->selective || flags & FI_COMPLETION);
+}
+
+static ssize_t inject(struct fid_ep *ep, uint64_t kind, const void *buf, size_t length,
+		      fi_addr_t target, uint64_t tag)
+{
+	struct iovec iov = { (void *) buf, length };
+	struct fi_msg_tagged msg = { .msg_iov = &iov, .iov_count = 1, .addr = target, .tag = tag };
+
+	return submit(ep, kind | FI_SEND, &msg, FI_INJECT, false);
 }
 
 static ssize_t post_vector(struct fid_ep *ep, uint64_t kind, const struct iovec *iov, void **desc,
@@ -135,6 +159,12 @@ static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 	return post(ep, FI_TAGGED | FI_SEND, msg, flags);
 }
 
+static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t length, fi_addr_t target,
+			     uint64_t tag)
+{
+	return inject(ep, FI_TAGGED, buf, length, target, tag);
+}
+
 static ssize_t msg_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
 			 fi_addr_t source, void *context)
 {
@@ -169,9 +199,9 @@ static ssize_t msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg, uint64_t
 	return post_untagged(ep, FI_SEND, msg, flags);
 }
 
-static void no_inject(void)
+static ssize_t msg_inject(struct fid_ep *ep, const void *buf, size_t length, fi_addr_t target)
 {
-	strict_breach("there is no inject");
+	return inject(ep, FI_MSG, buf, length, target, 0);
 }
 
 static void no_data(void)
@@ -187,9 +217,9 @@ struct fi_ops_tagged strict_tagged_ops = {
 	.send = tagged_send,
 	.sendv = tagged_sendv,
 	.sendmsg = tagged_sendmsg,
-	.inject = (void *) no_inject,
+	.inject = tagged_inject,
 	.senddata = (void *) no_data,
-	.injectdata = (void *) no_inject,
+	.injectdata = (void *) no_data,
 };
 
 struct fi_ops_msg strict_msg_ops = {
@@ -200,7 +230,7 @@ struct fi_ops_msg strict_msg_ops = {
 	.send = msg_send,
 	.sendv = msg_sendv,
 	.sendmsg = msg_sendmsg,
-	.inject = (void *) no_inject,
+	.inject = msg_inject,
 	.senddata = (void *) no_data,
-	.injectdata = (void *) no_inject,
+	.injectdata = (void *) no_data,
 };

@@ -32,7 +32,8 @@ static bool accepts_queues(const struct fi_info *hints, size_t depth)
 	const struct fi_tx_attr *tx = hints->tx_attr;
 	const struct fi_rx_attr *rx = hints->rx_attr;
 
-	if (tx && (tx->msg_order || tx->inject_size || tx->size > depth || tx->iov_limit > 1))
+	if (tx && (tx->msg_order || tx->inject_size > STRICT_INJECT_SIZE || tx->size > depth ||
+		   tx->iov_limit > 1))
 		return false;
 	return !rx || !(rx->msg_order || rx->size > depth || rx->iov_limit > 1);
 }
@@ -63,6 +64,7 @@ static void describe(struct fi_info *info, const struct strict_settings *setting
 	info->mode = info->tx_attr->mode = info->rx_attr->mode = FI_CONTEXT2;
 	info->tx_attr->size = info->rx_attr->size = settings->depth;
 	info->tx_attr->iov_limit = info->rx_attr->iov_limit = 1;
+	info->tx_attr->inject_size = STRICT_INJECT_SIZE;
 	info->ep_attr->type = FI_EP_RDM;
 	info->ep_attr->max_msg_size = settings->max_msg_size;
 	info->ep_attr->mem_tag_format = 0xaaaaaaaaaaaaaaaaULL;

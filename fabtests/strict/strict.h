@@ -20,6 +20,8 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
+#define STRICT_INJECT_SIZE 128
+
 /* Every object starts with its fid, so a fid pointer converts by a cast. */
 
 struct strict_settings {
@@ -127,6 +129,8 @@ struct strict_op {
 	unsigned int delay; /* rounds of progress before its next step */
 	size_t sent;
 	struct strict_message *message;
+	/* An inject's data, which like any send's leaves only when the sender polls. */
+	char injected[STRICT_INJECT_SIZE];
 };
 
 /* One direction of an endpoint. */

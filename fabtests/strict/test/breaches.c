@@ -152,9 +152,9 @@ BREACH(a_removed_address, "not in the AV")
 	rig_send(0, 8, 0, 0);
 }
 
-BREACH(an_inject, "no inject")
+BREACH(too_long_an_inject, "inject_size was exceeded")
 {
-	fi_tinject(rig.ep, rig.memory, 1, rig.self, 0);
+	fi_tinject(rig.ep, rig.memory, rig.info->tx_attr->inject_size + 1, rig.self, 0);
 }
 
 BREACH(remote_cq_data, "no remote CQ data")

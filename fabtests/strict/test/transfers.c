@@ -19,7 +19,7 @@ Test(strict, is_offered_only_to_callers_who_accept_its_modes)
 	fi_freeinfo(hints);
 
 	rig_open();
-	cr_assert_eq(rig.info->tx_attr->inject_size, 0);
+	cr_assert_eq(rig.info->tx_attr->inject_size, 128);
 	cr_assert_eq(rig.info->domain_attr->av_type, FI_AV_MAP);
 	cr_assert_gt(rig.self, UINT32_MAX);
 	rig_close();
@@ -38,6 +38,21 @@ Test(strict, carries_a_message_larger_than_a_socket_holds)
 	cr_assert(!rig_next().err);
 	cr_assert_arr_eq(rig.memory, rig.memory + length, length);
 	rig_close();
+}
+
+Test(strict, copies_an_inject_and_holds_it_until_the_sender_polls, .init = rig_open,
+     .fini = rig_close)
+{
+	char word[] = "held";
+
+	cr_assert(!rig_receive(0, sizeof(word), 7, 0));
+	while (fi_tinject(rig.ep, word, sizeof(word), rig.self, 7) == -FI_EAGAIN)
+		;
+	word[0] = 0;
+	cr_assert_str_empty(rig.memory);
+	cr_assert_eq(rig_next().op_context, rig.contexts);
+	cr_assert_str_eq(rig.memory, "held");
+	cr_assert_eq(fi_cq_read(rig.cq, &(struct fi_cq_tagged_entry){ 0 }, 1), -FI_EAGAIN);
 }
 
 static void record_arrivals(const char *seed, char order[RIG_DEPTH])
