@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a running collective takes from a member's memory, by the engine's own structures. */
-#include "engine/internal.h"
+#include "engine/request.h"
 #include "request.h"
 
 uint64_t plan_footprint(const struct coll_plan *plan, size_t scratch, uint32_t open_windows)

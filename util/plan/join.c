@@ -8,9 +8,9 @@
 #include <stdio.h>
 
 #include "group/join.h"
-#include "link/shm/internal.h"
-#include "link/tagged/internal.h"
 #include "request.h"
+#include "transport/ofi/internal.h"
+#include "transport/shm/state.h"
 
 struct traffic {
 	double time;
@@ -66,50 +66,50 @@ static struct traffic print_steps(const struct request *request)
 
 	printf("%-19s %14s %8s %9s %14s\n", "allgather", "time (us)", "rounds", "messages",
 	       "sent (B)");
-	allgather(&total, request, "cards", sizeof(struct coll_card));
+	allgather(&total, request, "process info", sizeof(struct coll_process_info));
 	if (shape->node_count < shape->size) {
-		allgather(&total, request, "offers", sizeof(uint8_t));
-		allgather(&total, request, "mappings", sizeof(uint8_t));
+		allgather(&total, request, "segment named", sizeof(struct coll_segment_record));
+		allgather(&total, request, "segment attached", sizeof(struct coll_segment_record));
 	}
 	if (shape->node_count > 1)
-		allgather(&total, request, "addresses", sizeof(struct coll_tagged_address));
+		allgather(&total, request, "addresses", sizeof(struct coll_ofi_address));
 	print_traffic("join", &total);
 	return total;
 }
 
 static uint64_t group_memory(const struct coll_shape *shape)
 {
-	uint64_t each = sizeof(struct coll_seat) + sizeof(uint32_t) + sizeof(struct coll_member);
+	uint64_t each =
+		sizeof(struct coll_member_address) + sizeof(uint32_t) + sizeof(struct coll_member);
 	uint64_t layout = shape->nodes ? 3 * shape->size + 2 * shape->node_count + 1 : 0;
 
-	return sizeof(struct coll_group) + shape->size * each + layout * sizeof(uint32_t);
+	return sizeof(struct coll_membership) + shape->size * each + layout * sizeof(uint32_t);
 }
 
 static uint64_t network_memory(const struct request *request)
 {
 	if (request->shape.node_count == 1)
 		return 0;
-	return sizeof(struct coll_tagged) +
-	       COLL_TAGGED_MAILBOXES * (COLL_TAGGED_SLOT_SIZE + sizeof(struct coll_slot)) +
-	       (request->shape.size - fullest_node(request)) * sizeof(struct coll_tagged_peer);
+	return sizeof(struct coll_ofi) +
+	       COLL_OFI_MAILBOXES * (COLL_OFI_SLOT_SIZE + sizeof(struct coll_slot)) +
+	       (request->shape.size - fullest_node(request)) * sizeof(struct coll_ofi_peer);
 }
 
 static uint64_t shared_memory(const struct request *request)
 {
-	if (request->shape.size == 1)
+	uint32_t members = fullest_node(request);
+
+	if (members == 1)
 		return 0;
-	return sizeof(struct coll_shm) + COLL_COMMON_SIZE +
-	       (fullest_node(request) - 1) * (COLL_AREA_SIZE + sizeof(struct coll_shm_peer));
+	return sizeof(struct coll_shm) + sizeof(struct coll_segment) +
+	       members * sizeof(struct coll_shm_peer) + coll_geometry_of(members).size / members;
 }
 
-/* The cards and the layout, beside the records of the widest step. */
+/* The process info, as it came and in rank order, beside the layout. */
 static uint64_t passing_memory(const struct coll_shape *shape)
 {
-	uint64_t record = shape->node_count > 1 ? sizeof(struct coll_tagged_address)
-						: sizeof(struct coll_card);
-
 	return sizeof(struct coll_join) +
-	       shape->size * (sizeof(struct coll_card) + sizeof(uint32_t) + record);
+	       shape->size * (2 * sizeof(struct coll_process_info) + sizeof(uint32_t));
 }
 
 static uint64_t print_memory(const char *name, uint64_t bytes)
@@ -128,7 +128,7 @@ void simulate_join(const struct request *request)
 	kept += print_memory("the caller's address set",
 			     shape->size * sizeof(struct coll_set_member));
 	kept += print_memory("the AV's directory", shape->size * sizeof(struct coll_contact));
-	kept += print_memory("the network link and its peers", network_memory(request));
+	kept += print_memory("the network transport and its peers", network_memory(request));
 	kept += print_memory("shared memory, once all of it is touched", shared_memory(request));
 	kept += print_memory("buffers for joins' messages",
 			     slots * (COLL_JOIN_SLOT_SIZE + sizeof(struct coll_slot)));

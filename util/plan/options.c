@@ -9,8 +9,8 @@
 
 #include "algo/kinds.h"
 #include "base/text.h"
-#include "link/tagged/tagged.h"
 #include "request.h"
+#include "transport/ofi/ofi.h"
 
 #define MAX_BYTES (1ULL << 40)
 #define MAX_PARAMETER 1e9
@@ -90,7 +90,7 @@ static const struct model default_model = {
 	.node = { .latency = 0.2, .overhead = 0.05, .bandwidth = 10 },
 	.gap = 0.01,
 	.compute_bandwidth = 20,
-	.eager_limit = COLL_TAGGED_EAGER_MAX,
+	.eager_limit = COLL_OFI_EAGER_MAX,
 };
 
 /* A request, and what cannot go into it until the whole line is read. */
@@ -242,7 +242,7 @@ static void set_value(struct draft *draft, int key, const char *text)
 static void set_switch(struct request *request, int key)
 {
 	request->shape.reproducible |= key == REPRODUCIBLE;
-	request->shape.crowded |= key == CROWDED;
+	request->shape.oversubscribed |= key == CROWDED;
 	request->call.commutative &= key != NON_COMMUTATIVE;
 	request->call.in_place |= key == IN_PLACE;
 	request->dot |= key == DOT;

@@ -24,7 +24,7 @@ void shape_lay_out(struct coll_shape *shape, uint32_t ranks_per_node, bool dealt
 		node_of[rank] = dealt ? rank % nodes : rank - rank % ranks_per_node;
 	if (coll_shape_init(shape, given.size, given.rank, node_of))
 		must_have(NULL);
-	shape->crowded = given.crowded;
+	shape->oversubscribed = given.oversubscribed;
 	shape->reproducible = given.reproducible;
 	free(node_of);
 }

@@ -27,7 +27,7 @@ struct coll_shape {
 	/* Who lies where; NULL in the flat cases. */
 	struct coll_nodes *nodes;
 	/* Some host has more members than cores. */
-	bool crowded;
+	bool oversubscribed;
 	bool reproducible;
 };
 
@@ -56,10 +56,14 @@ struct coll_choice {
 	uint32_t index;
 	/* Elements of the vector, or of each block, in one window; at least 1. */
 	size_t window;
+	/* There is only one, whose length is the count. */
+	bool one_window;
 	/* How many windows run at once: 1 to COLL_MAX_DEPTH. */
 	uint32_t depth;
 	/* The blocks of a buffer do not adjoin in a window, so every item names only one. */
 	bool split;
+	/* The choice is the same for all these counts, but for the length of its one window. */
+	size_t min_count, max_count;
 };
 
 #define COLL_MAX_DEPTH 4

@@ -2,6 +2,7 @@
 /* Picks an algorithm, and can say why. */
 #include "algo/nodes.h"
 #include "algo/select.h"
+#include "base/base.h"
 #include "base/text.h"
 
 static uint32_t index_of(enum fi_coll_kind kind, const struct coll_algo *algo)
@@ -54,7 +55,7 @@ static const char *class_name(const struct coll_shape *shape)
 	switch (coll_class_of(shape)) {
 	case COLL_ON_NODE:
 		return "one node";
-	case COLL_ON_CROWDED:
+	case COLL_ON_OVERSUBSCRIBED:
 		return "a crowded node";
 	case COLL_ON_NETWORK:
 		return "a node for each member";
@@ -104,11 +105,17 @@ static inline const struct coll_algo *by_rules(const struct coll_shape *shape,
 	return NULL;
 }
 
+static unsigned int classes_of(const struct coll_shape *shape)
+{
+	bool packed = shape->nodes && shape->nodes->in_rank_order;
+
+	return coll_class_of(shape) | (packed ? COLL_ON_PACKED : 0);
+}
+
 static inline const struct coll_algo *by_table(const struct coll_shape *shape,
 					       const struct coll_call *call, struct coll_text *why)
 {
-	bool packed = shape->nodes && shape->nodes->in_rank_order;
-	unsigned int classes = coll_class_of(shape) | (packed ? COLL_ON_PACKED : 0);
+	unsigned int classes = classes_of(shape);
 	uint64_t bytes = bytes_of(call);
 
 	for (const struct coll_row *row = coll_table[call->kind];; row++) {
@@ -151,15 +158,48 @@ static inline const struct coll_algo *pick(const struct coll_shape *shape,
 	return ruled ? ruled : by_table(shape, call, why);
 }
 
-/* Flattened, so that this path carries none of the explaining. */
-__attribute__((flatten)) void coll_algo_choose(const struct coll_shape *shape,
-					       const struct coll_rules *rules,
-					       const struct coll_algo *forced,
-					       const struct coll_call *call,
-					       struct coll_choice *choice)
+static void narrow(struct coll_interval *same, struct coll_interval row, uint64_t bytes)
+{
+	if (bytes < row.min)
+		same->max = MIN(same->max, row.min - 1);
+	else if (bytes > row.max)
+		same->min = MAX(same->min, row.max + 1);
+	else
+		*same = (struct coll_interval){ MAX(same->min, row.min), MIN(same->max, row.max) };
+}
+
+/* The counts about the call's at which no rule or row that applies begins or ends. */
+static void find_same_counts(const struct coll_shape *shape, const struct coll_rules *rules,
+			     const struct coll_call *call, struct coll_choice *choice)
+{
+	size_t element_size = MAX(call->element_size, 1);
+	struct coll_interval same = { 0, UINT64_MAX };
+	uint64_t bytes = bytes_of(call);
+
+	for (size_t i = 0; rules && i < rules->count; i++) {
+		const struct coll_rule *rule = &rules->lines[i].rule;
+
+		if (rule->kind == call->kind && within(rule->ranks, shape->size))
+			narrow(&same, rule->bytes, bytes);
+	}
+	for (const struct coll_row *row = coll_table[call->kind];; row++) {
+		if (!(row->classes & classes_of(shape)) || !within(row->ranks, shape->size))
+			continue;
+		narrow(&same, row->bytes, bytes);
+		if (within(row->bytes, bytes) && !unmet_need(row->algo, shape, call))
+			break;
+	}
+	choice->min_count = same.min ? (same.min - 1) / element_size + 1 : 0;
+	choice->max_count = same.max / element_size;
+}
+
+void coll_algo_choose(const struct coll_shape *shape, const struct coll_rules *rules,
+		      const struct coll_algo *forced, const struct coll_call *call,
+		      struct coll_choice *choice)
 {
 	choice->algo = pick(shape, rules, forced, call, NULL);
 	choice->index = index_of(call->kind, choice->algo);
+	find_same_counts(shape, rules, call, choice);
 	coll_choose_window(shape, call, choice);
 }
 

@@ -10,7 +10,7 @@ enum coll_shape_class {
 	/* One node, with a core for each member. */
 	COLL_ON_NODE = 1 << 0,
 	/* One node, with more members than cores. */
-	COLL_ON_CROWDED = 1 << 1,
+	COLL_ON_OVERSUBSCRIBED = 1 << 1,
 	/* No two members share memory. */
 	COLL_ON_NETWORK = 1 << 2,
 	/* Several nodes, some with several members. */
@@ -52,11 +52,11 @@ struct coll_rules {
 static inline enum coll_shape_class coll_class_of(const struct coll_shape *shape)
 {
 	if (shape->node_count == 1)
-		return shape->crowded ? COLL_ON_CROWDED : COLL_ON_NODE;
+		return shape->oversubscribed ? COLL_ON_OVERSUBSCRIBED : COLL_ON_NODE;
 	return shape->nodes ? COLL_ON_CLUSTER : COLL_ON_NETWORK;
 }
 
-/* Given choice->algo, sets the window, the depth and whether to split. */
+/* Given choice->algo, sets the window, the depth and whether to split, and narrows the counts. */
 void coll_choose_window(const struct coll_shape *shape, const struct coll_call *call,
 			struct coll_choice *choice);
 

@@ -7,7 +7,7 @@
 #include "base/base.h"
 
 #define NODE COLL_ON_NODE
-#define CROWDED COLL_ON_CROWDED
+#define CROWDED COLL_ON_OVERSUBSCRIBED
 #define NETWORK COLL_ON_NETWORK
 #define CLUSTER COLL_ON_CLUSTER
 #define PACKED COLL_ON_PACKED
@@ -61,7 +61,7 @@ static const struct coll_row alltoall[] = {
 };
 
 static const struct coll_row allreduce[] = {
-	{ NODE,    UPTO(2),   UPTO(16 * KIB),  &coll_allreduce_doubling },
+	{ NODE,    UPTO(2),   UPTO(256 * KIB), &coll_allreduce_doubling },
 	{ NETWORK, UPTO(2),   UPTO(512 * KIB), &coll_allreduce_doubling },
 	{ NODE,    UPTO(4),   UPTO(1 * KIB),   &coll_allreduce_flat },
 	{ CROWDED, UPTO(8),   UPTO(1 * KIB),   &coll_allreduce_flat },

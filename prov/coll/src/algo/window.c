@@ -55,26 +55,40 @@ static size_t window_bytes(const struct coll_algo *algo, const struct coll_shape
 	return parts << coll_floor_log2(block);
 }
 
+/* Returns whether the count is above the limit, and keeps the choice to that side of it. */
+static bool exceeds(struct coll_choice *choice, size_t count, size_t limit)
+{
+	if (count > limit)
+		choice->min_count = MAX(choice->min_count, limit + 1);
+	else
+		choice->max_count = MIN(choice->max_count, limit);
+	return count > limit;
+}
+
 void coll_choose_window(const struct coll_shape *shape, const struct coll_call *call,
 			struct coll_choice *choice)
 {
 	struct policy policy = policy_for(shape);
-	size_t bytes = window_bytes(choice->algo, shape, call, policy);
-	size_t total, count = call->kind == FI_COLL_BARRIER ? 0 : call->count;
+	size_t element_size = MAX(call->element_size, 1);
+	size_t window = window_bytes(choice->algo, shape, call, policy) / element_size;
+	size_t count = call->kind == FI_COLL_BARRIER ? 0 : call->count;
 	bool ragged = coll_kind_is(call->kind, COLL_KIND_RAGGED);
+	bool vector = coll_kind_is(call->kind, COLL_KIND_VECTOR);
 
 	if ((ragged && coll_kind_is(call->kind, COLL_KIND_UNSIZED)) ||
-	    __builtin_mul_overflow(count, call->element_size, &total) || total > bytes) {
+	    exceeds(choice, count, window)) {
 		size_t parts = coll_algo_parts(choice->algo, shape);
-		size_t window = bytes / MAX(call->element_size, 1);
 
 		choice->window = window > parts ? window - window % parts : MAX(window, 1);
+		choice->one_window = false;
 		choice->depth = policy.depth;
-		choice->split = !coll_kind_is(call->kind, COLL_KIND_VECTOR);
+		choice->split = !vector;
 		return;
 	}
 	choice->window = MAX(count, 1);
+	choice->one_window = true;
 	choice->depth = 1;
-	choice->split = ragged || (!coll_kind_is(call->kind, COLL_KIND_VECTOR) &&
-				   total * shape->size > COLL_MAX_MESSAGE);
+	choice->split =
+		ragged ||
+		(!vector && exceeds(choice, count, COLL_MAX_MESSAGE / shape->size / element_size));
 }

@@ -19,17 +19,24 @@ void coll_copy_to_shared(void *to, const void *from, size_t len);
  */
 void coll_stream(void *to, const void *from, size_t len);
 
-/*
- * Whether coll_stream can ever beat plain stores. It does on AMD's processors, whose cores may not
- * share a cache. On Intel's Skylake it is the slowest mover. Others are unmeasured.
- */
-static inline bool coll_streaming_can_pay(void)
+/* The kinds that are known to differ in how data best moves between their cores. */
+enum coll_processor {
+	COLL_OTHER_PROCESSOR,
+	/* Its cores may not share a cache, and then coll_stream beats plain stores. */
+	COLL_AMD,
+	/* With Cascade Lake. A small buffer, used over and over, beats all else. */
+	COLL_SKYLAKE,
+};
+
+static inline enum coll_processor coll_processor(void)
 {
 #if defined(__x86_64__)
-	return __builtin_cpu_is("amd");
-#else
-	return false;
+	if (__builtin_cpu_is("amd"))
+		return COLL_AMD;
+	if (__builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake"))
+		return COLL_SKYLAKE;
 #endif
+	return COLL_OTHER_PROCESSOR;
 }
 
 /* On x86 a release store does not order them. */

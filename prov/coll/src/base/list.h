@@ -33,10 +33,18 @@ static inline void coll_list_prepend(struct coll_list *list, struct coll_list *e
 	coll_list_append(list->next, entry);
 }
 
+/* Leaves the entry's own links stale. */
+static inline void coll_list_unlink(struct coll_list *entry)
+{
+	struct coll_list *next = entry->next, *prev = entry->prev;
+
+	prev->next = next;
+	next->prev = prev;
+}
+
 static inline void coll_list_remove(struct coll_list *entry)
 {
-	entry->prev->next = entry->next;
-	entry->next->prev = entry->prev;
+	coll_list_unlink(entry);
 	coll_list_init(entry);
 }
 

@@ -92,12 +92,12 @@ static int read_milliseconds(const char *name, uint32_t *milliseconds)
 	return 0;
 }
 
-static int read_mover(enum coll_mover *mover)
+static int read_protocol(enum coll_protocol *protocol)
 {
-	static const char *const names[] = { [COLL_MOVER_COPY] = "copy",
-					     [COLL_MOVER_STREAM] = "stream",
-					     [COLL_MOVER_CMA] = "cma",
-					     [COLL_MOVER_AUTO] = "auto",
+	static const char *const names[] = { [COLL_PROTOCOL_COPY] = "copy",
+					     [COLL_PROTOCOL_STREAM] = "stream",
+					     [COLL_PROTOCOL_PULL] = "cma",
+					     [COLL_PROTOCOL_AUTO] = "auto",
 					     NULL };
 	const char *value = value_of("shm_mover");
 
@@ -105,7 +105,7 @@ static int read_mover(enum coll_mover *mover)
 		return 0;
 	if (find_word(value, names) < 0)
 		return reject("shm_mover", "auto, copy, stream or cma");
-	*mover = find_word(value, names);
+	*protocol = find_word(value, names);
 	return 0;
 }
 
@@ -113,7 +113,7 @@ int coll_settings_read(struct coll_settings *settings)
 {
 	*settings = (struct coll_settings){
 		.shm = true,
-		.mover = COLL_MOVER_AUTO,
+		.protocol = COLL_PROTOCOL_AUTO,
 		.stall_ms = DEFAULT_STALL_MS,
 		.node = value_of("node"),
 		.rules = value_of("rules"),
@@ -121,7 +121,8 @@ int coll_settings_read(struct coll_settings *settings)
 	};
 	if (read_flag("shm", &settings->shm) || read_flag("single_node", &settings->single_node) ||
 	    read_milliseconds("timeout_ms", &settings->timeout_ms) ||
-	    read_milliseconds("stall_ms", &settings->stall_ms) || read_mover(&settings->mover))
+	    read_milliseconds("stall_ms", &settings->stall_ms) ||
+	    read_protocol(&settings->protocol))
 		return -FI_EINVAL;
 	return 0;
 }

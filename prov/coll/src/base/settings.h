@@ -5,17 +5,17 @@
 
 #include "base/base.h"
 
-enum coll_mover {
-	COLL_MOVER_COPY,
-	COLL_MOVER_STREAM,
-	COLL_MOVER_CMA,
-	COLL_MOVER_AUTO,
+enum coll_protocol {
+	COLL_PROTOCOL_COPY,
+	COLL_PROTOCOL_STREAM,
+	COLL_PROTOCOL_PULL,
+	COLL_PROTOCOL_AUTO,
 };
 
 struct coll_settings {
 	bool shm;
 	bool single_node;
-	enum coll_mover mover;
+	enum coll_protocol protocol;
 	uint32_t timeout_ms;
 	uint32_t stall_ms;
 	const char *node;

@@ -1,214 +1,210 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Checks each incoming message, and finds the task that it is for. */
-#include "engine/internal.h"
+/* A header leads straight to its group, request, run and task. */
+#include "engine/match.h"
 
-static COLL_COLD void reject(struct coll_team *team, const struct coll_msg *msg,
+#include "engine/duplicate.h"
+#include "engine/rendezvous.h"
+#include "engine/task.h"
+#include "engine/unexpected.h"
+
+static COLL_COLD void reject(struct coll_group *group, const struct coll_msg *msg,
 			     enum coll_cause cause)
 {
-	bool was_whole = !coll_team_is_broken(team);
-
-	coll_msg_drop(msg);
-	coll_team_blame(team, cause, coll_hdr_sender(msg->hdr));
-	/* Its sender is still in that collective, and must not wait to reach ours. */
-	if (was_whole && (int32_t) (msg->hdr->seq - team->fault_seq) < 0)
-		team->fault_seq = msg->hdr->seq;
-}
-
-static COLL_HOT void combine(const struct coll_task *task, char *dst, const char *operand,
-			     const char *data, size_t count)
-{
-	bool data_left = task->item->flags & COLL_MESSAGE_LEFT;
-
-	task->kernel(dst, data_left ? data : operand, data_left ? operand : data, count,
-		     &task->run->op->recipe->reduction);
-}
-
-static COLL_COLD void combine_staged(struct coll_task *task)
-{
-	combine(task, task->staged_for, task->operand, task->xfer.buf,
-		task->xfer.len / task->run->op->recipe->reduction.element_size);
-	coll_pool_put(&task->run->team->engine->pool, task->xfer.buf, task->xfer.len);
-	task->staged_for = NULL;
-}
-
-static COLL_HOT void absorb(struct coll_task *task, size_t offset, const char *data, size_t len)
-{
-	struct coll_run *run = task->run;
-	char *dst = (char *) ((uintptr_t) task->xfer.buf + offset);
-
-	if (task->kernel && coll_likely(!task->staged_for && len))
-		combine(task, dst, task->operand + offset, data,
-			len >> run->op->recipe->element_shift);
-	else if (dst != data)
-		coll_task_copy(task, dst, data, len);
-	run->team->moves++;
-	task->missing -= len;
-	if (task->missing)
-		return;
-	if (coll_unlikely(task->staged_for && task->kernel))
-		combine_staged(task);
-	coll_task_finish(run, task);
-	coll_team_schedule(run->team);
-}
-
-void coll_engine_received(struct coll_xfer *xfer, size_t offset, const void *data, size_t len)
-{
-	struct coll_task *task = coll_task_of(xfer);
-
-	if (coll_unlikely(task->status == COLL_HELD))
-		coll_engine_returned(xfer, 0);
-	else
-		absorb(task, offset, data, len);
+	coll_group_blame(group, msg->hdr->seq, cause, coll_hdr_sender(msg->hdr));
 }
 
 static COLL_HOT bool fits(const struct coll_task *task, const struct coll_msg *msg)
 {
 	size_t end = (size_t) msg->offset + msg->len;
 
-	/* A receive that a link holds is filled by that link alone. */
+	/* A receive that a transport holds is filled by that transport alone. */
 	if (task->status != COLL_POSTED && (task->status != COLL_GRANTED || task->xfer.held))
 		return false;
-	return end <= task->xfer.len && msg->len <= task->missing &&
-	       !(msg->offset % COLL_PIECE_ALIGN) &&
-	       (end == task->xfer.len || !(msg->len % COLL_PIECE_ALIGN));
+	return end <= task->len && msg->len <= task->missing && !(msg->offset % COLL_PIECE_ALIGN) &&
+	       (end == task->len || !(msg->len % COLL_PIECE_ALIGN));
 }
 
-static COLL_HOT void match_task(struct coll_team *team, struct coll_task *task,
+/* Returns whether that leaves the executor something to do. */
+static COLL_HOT bool take_data(struct coll_task *task, size_t offset, const char *data, size_t len)
+{
+	struct coll_run *run = task->run;
+
+	if (!coll_task_absorb(task, offset, data, len))
+		return false;
+	if (task->status == COLL_POSTED)
+		coll_credit_owe(task->member, task->len);
+	coll_task_finish(task);
+	if (run->unfinished && !run->group->ready)
+		return false;
+	coll_group_make_runnable(run->group);
+	return true;
+}
+
+static COLL_HOT void match_task(struct coll_group *group, struct coll_task *task,
 				const struct coll_msg *msg)
 {
-	if (coll_unlikely(task->status == COLL_IDLE))
-		coll_stash_keep(team, &task->early, msg);
-	else if (coll_unlikely(coll_hdr_kind(msg->hdr) != COLL_MSG_DATA))
+	if (coll_unlikely(task->status == COLL_IDLE)) {
+		coll_unexpected_keep(group, &task->early, msg);
+	} else if (coll_unlikely(coll_hdr_kind(msg->hdr) != COLL_MSG_DATA)) {
 		coll_task_hear(task, msg);
-	else if (coll_unlikely(!fits(task, msg)))
-		reject(team, msg, COLL_CAUSE_MALFORMED);
-	else if (msg->loan)
-		msg->loan->lender->link->ops->redeem(msg, &task->xfer);
-	else
-		absorb(task, msg->offset, msg->data, msg->len);
+	} else if (coll_unlikely(!fits(task, msg))) {
+		reject(group, msg, COLL_CAUSE_MALFORMED);
+	} else {
+		take_data(task, msg->offset, msg->data, msg->len);
+	}
 }
 
-/* An ASK may cross its GO, and then come at any time after. A DONE answers it. */
-static COLL_COLD void match_past(struct coll_team *team, const struct coll_msg *msg)
+/* An RTS may cross its CTS, and then come at any time after. */
+static COLL_COLD void match_past(struct coll_group *group, const struct coll_msg *msg)
 {
 	uint32_t kind = coll_hdr_kind(msg->hdr);
 
-	if (kind == COLL_MSG_DATA || kind == COLL_MSG_GO)
-		reject(team, msg, COLL_CAUSE_MISMATCH);
-	else if (kind == COLL_MSG_ASK)
-		coll_team_notify(team, coll_hdr_sender(msg->hdr), COLL_MSG_DONE, msg->hdr, NULL);
+	if (kind == COLL_MSG_RTS)
+		coll_group_notify(group, coll_hdr_sender(msg->hdr), COLL_MSG_LATE, msg->hdr, NULL);
+	else if (kind != COLL_MSG_LATE)
+		reject(group, msg, COLL_CAUSE_MISMATCH);
 }
 
-static COLL_HOT void match_window(struct coll_team *team, const struct coll_msg *msg, bool for_send)
+/* The run that is at the message's window, or NULL if the message has been dealt with. */
+static struct coll_run *find_run(struct coll_group *group, const struct coll_request *request,
+				 const struct coll_msg *msg)
 {
-	const struct coll_hdr *hdr = msg->hdr;
-	int32_t ahead = (int32_t) ((coll_hdr_window(hdr) - (uint32_t) team->oldest)
-				   << (32 - COLL_WINDOW_BITS)) >>
-			(32 - COLL_WINDOW_BITS);
-	uint64_t window = team->oldest + ahead;
-	struct coll_run *run = team->runs[window % COLL_MAX_DEPTH];
-	uint32_t item;
+	const uint64_t lap = 1 << COLL_WINDOW_BITS;
 
-	if (coll_unlikely(ahead >= 0 && window >= team->next_window)) {
-		if (window < team->op->windows)
-			coll_stash_keep(team, &team->early, msg);
+	for (uint32_t i = 0; i < request->started_runs; i++) {
+		struct coll_run *run = request->runs[i];
+		uint64_t ahead = (coll_hdr_window(msg->hdr) - run->window) % lap;
+
+		if (!ahead)
+			return run;
+		if (ahead > lap / 8 * 7 || ahead % request->depth)
+			continue;
+		if (run->window + ahead < request->windows)
+			coll_unexpected_keep(group, &run->early, msg);
 		else
-			reject(team, msg, COLL_CAUSE_MALFORMED);
-		return;
+			reject(group, msg, COLL_CAUSE_MALFORMED);
+		return NULL;
 	}
-	if (coll_unlikely(ahead < 0 || !run)) {
-		match_past(team, msg);
-		return;
-	}
-	item = coll_plan_find(team->op->plan, for_send, coll_hdr_sender(hdr),
-			      coll_hdr_ordinal(hdr));
-	if (coll_likely(item != COLL_NO_ITEM))
-		match_task(team, &run->tasks[item], msg);
-	else
-		reject(team, msg, COLL_CAUSE_MALFORMED);
+	match_past(group, msg);
+	return NULL;
 }
 
 /* The signature comes first, because a different count picks different items. */
-static COLL_HOT void match_collective(struct coll_team *team, const struct coll_msg *msg)
+static COLL_HOT void match_request(struct coll_group *group, const struct coll_request *request,
+				   const struct coll_msg *msg)
 {
 	const struct coll_hdr *hdr = msg->hdr;
-	uint32_t sender = coll_hdr_sender(hdr);
-	bool for_send = coll_hdr_kind(hdr) >= COLL_MSG_GO;
-	int32_t ahead = (int32_t) (hdr->seq - team->seq);
+	uint32_t sender = coll_hdr_sender(hdr), item;
+	bool for_send = coll_hdr_kind(hdr) >= COLL_MSG_CTS;
+	struct coll_run *run = request->runs[0];
 
-	if (coll_unlikely(!ahead && team->engine->express == team))
-		coll_express_leave(team);
-	if (coll_likely(!ahead && team->next_window)) {
-		if (coll_likely(hdr->signature == coll_op_signature(team->op, for_send, sender)))
-			match_window(team, msg, for_send);
-		else
-			reject(team, msg, COLL_CAUSE_MISMATCH);
-	} else if (ahead < 0) {
-		match_past(team, msg);
-	} else {
-		coll_stash_for_later(team, msg);
+	if (coll_unlikely(hdr->signature != coll_request_signature(request, for_send, sender))) {
+		reject(group, msg, COLL_CAUSE_MISMATCH);
+		return;
 	}
+	if (coll_unlikely(run->window != coll_hdr_window(hdr)))
+		run = find_run(group, request, msg);
+	if (coll_unlikely(!run))
+		return;
+	item = coll_plan_find(request->plan, for_send, sender, coll_hdr_ordinal(hdr));
+	if (coll_likely(item != COLL_NO_ITEM))
+		match_task(group, &run->tasks[item], msg);
+	else
+		reject(group, msg, COLL_CAUSE_MALFORMED);
 }
 
-static COLL_COLD void deliver_unusual(struct coll_team *team, const struct coll_msg *msg)
+static COLL_HOT void match_collective(struct coll_group *group, const struct coll_msg *msg)
+{
+	uint32_t seq = msg->hdr->seq;
+
+	if (coll_likely(seq - group->seq < group->active_count))
+		match_request(group, coll_group_request(group, seq), msg);
+	else if (coll_seq_before(seq, group->seq))
+		match_past(group, msg);
+	else
+		coll_unexpected_keep(group, coll_unexpected_bucket(group, seq), msg);
+}
+
+void coll_match_again(struct coll_group *group, const struct coll_msg *msg)
+{
+	if (!coll_group_is_broken(group))
+		match_collective(group, msg);
+}
+
+static COLL_HOT bool is_from_peer(const struct coll_group *group, const struct coll_hdr *hdr)
+{
+	return coll_hdr_sender(hdr) < coll_group_size(group) &&
+	       group->members[coll_hdr_sender(hdr)].peer;
+}
+
+/* Returns false if the message is left for a collective. */
+static COLL_COLD bool take_unusual(struct coll_group *group, const struct coll_msg *msg)
 {
 	uint32_t kind = coll_hdr_kind(msg->hdr), sender = coll_hdr_sender(msg->hdr);
 
-	if (team->state == COLL_TEAM_JOINING) {
-		coll_stash_keep(team, &team->early, msg);
-	} else if (sender >= team->shape.size || !team->members[sender].peer) {
+	if (group->state == COLL_GROUP_JOINING) {
+		coll_unexpected_keep(group, &group->early, msg);
+	} else if (!is_from_peer(group, msg->hdr)) {
 		COLL_WARN(FI_LOG_EP_DATA, "dropped a message from rank %u, which is no peer",
 			  sender);
-		coll_msg_drop(msg);
-	} else if (kind > COLL_MSG_ALIVE || (kind != COLL_MSG_DATA && msg->loan)) {
-		reject(team, msg, COLL_CAUSE_MALFORMED);
+	} else if (kind > COLL_MSG_ALIVE) {
+		coll_group_blame(group, group->seq, COLL_CAUSE_MALFORMED, sender);
 	} else if (kind == COLL_MSG_BREAK) {
-		coll_team_hear_break(team, msg);
+		coll_group_hear_break(group, msg);
 	} else if (kind == COLL_MSG_ALIVE) {
-		team->members[sender].answered = true;
+		group->members[sender].answered = true;
 	} else if (kind == COLL_MSG_PROBE) {
 		/* A member that missed the news of a fault gets it now. */
-		if (team->told)
-			coll_team_notify(team, sender, COLL_MSG_BREAK, NULL, &team->fault);
-		coll_team_notify(team, sender, COLL_MSG_ALIVE, NULL, NULL);
-	} else if (coll_team_is_broken(team)) {
-		coll_msg_drop(msg);
+		if (group->told)
+			coll_group_notify(group, sender, COLL_MSG_BREAK, NULL, &group->fault);
+		coll_group_notify(group, sender, COLL_MSG_ALIVE, NULL, NULL);
 	} else {
-		match_collective(team, msg);
+		return coll_group_is_broken(group);
 	}
+	return true;
 }
 
-static COLL_HOT void deliver(struct coll_team *team, const struct coll_msg *msg)
+static COLL_COLD void keep_for_duplicate(struct coll_engine *engine, const struct coll_msg *msg)
+{
+	struct coll_group *keeper = coll_duplicate_keeper(engine, msg->hdr->handle, msg->hdr->path);
+
+	if (keeper && !coll_group_is_broken(keeper))
+		coll_unexpected_keep(keeper, &keeper->early, msg);
+}
+
+static __attribute__((noinline)) bool look_up(struct coll_engine *engine,
+					      const struct coll_msg *msg)
 {
 	const struct coll_hdr *hdr = msg->hdr;
-	uint32_t sender = coll_hdr_sender(hdr);
+	struct coll_group *group = coll_engine_group_at(engine, hdr->handle, hdr->path);
 
-	if (coll_unlikely(team->state != COLL_TEAM_READY || sender >= team->shape.size ||
-			  !team->members[sender].peer || coll_hdr_kind(hdr) != COLL_MSG_DATA))
-		deliver_unusual(team, msg);
-	else
-		match_collective(team, msg);
-}
-
-void coll_team_deliver(struct coll_team *team, const struct coll_msg *msg)
-{
-	deliver(team, msg);
-}
-
-bool coll_engine_deliver(struct coll_link_user *user, const struct coll_msg *msg)
-{
-	struct coll_engine *engine = coll_engine_of(user);
-	struct coll_team *team = coll_engine_team(engine, msg->hdr->handle);
-	uint32_t sender = coll_hdr_sender(msg->hdr);
-
-	if (coll_unlikely(!team)) {
-		coll_msg_drop(msg);
-		return false;
+	if (coll_unlikely(!group)) {
+		keep_for_duplicate(engine, msg);
+	} else if (coll_likely(group->state == COLL_GROUP_READY && is_from_peer(group, hdr) &&
+			       coll_hdr_kind(hdr) <= COLL_MSG_LATE) ||
+		   !take_unusual(group, msg)) {
+		if (!msg->offset)
+			coll_credit_receive(group, &group->members[coll_hdr_sender(hdr)], hdr);
+		match_collective(group, msg);
 	}
-	/* A peer that is ahead has reached our collective too, which is all that credit needs. */
-	if (coll_likely(sender < team->shape.size && coll_hdr_kind(msg->hdr) <= COLL_MSG_GO))
-		team->members[sender].reached =
-			(int32_t) (msg->hdr->seq - team->seq) < 0 ? msg->hdr->seq : team->seq;
-	deliver(team, msg);
 	return !coll_list_empty(&engine->runnable);
+}
+
+/* Most messages are all that the peer's oldest waiter expects, and need no looking up. */
+bool coll_match_deliver(struct coll_transport_user *user, const struct coll_msg *msg)
+{
+	struct coll_task *task;
+
+	if (!msg->peer || !coll_peer_has_waiters(msg->peer))
+		return look_up(coll_engine_of(user), msg);
+	task = coll_list_first(&msg->peer->waiters, struct coll_task, waiter);
+	if (task->status != COLL_POSTED || memcmp(&task->hdr, msg->hdr, sizeof(task->hdr)) != 0 ||
+	    msg->offset || msg->len != task->len || msg->len != task->missing)
+		return look_up(coll_engine_of(user), msg);
+	return take_data(task, 0, msg->data, msg->len);
+}
+
+void coll_match_early(struct coll_group *keeper, const struct coll_msg *msg)
+{
+	look_up(keeper->engine, msg);
 }

@@ -1,377 +1,227 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Runs a team's collectives in order: each window's plan, and each item as it becomes ready. */
-#include "engine/op.h"
+/* What a task can know before it starts: its peer, its kernel, and where its blocks lie. */
+#include "engine/run.h"
 
-/* A member that only posts, and never waits, still looks for dead peers this often. */
-#define POST_WATCH_MS 100
-#define LONG_COPY (128 * COLL_KIB)
-/* Before a shorter copy, a look at the rings costs more than it gains. */
-#define WORTH_A_GLANCE (16 * COLL_KIB)
+#include "plan/builder.h"
 
-static COLL_HOT char *locate(const struct coll_run *run, const struct coll_range *range,
-			     size_t *len)
+/* How a window's blocks lie: their length, their distance in a caller's buffer, and their end. */
+struct grid {
+	size_t start, block, stride, limit;
+};
+
+/* NULL where the item only copies. */
+static coll_kernel_fn kernel_of(const struct coll_item *item,
+				const struct coll_reduction *reduction)
 {
-	if (coll_unlikely(run->op->spans))
-		return coll_span_locate(run, range, len);
-	*len = coll_range_len(&run->grid, range);
-	return (char *) (run->buffers[MIN(range->buffer, COLL_SCRATCH)] +
-			 coll_range_offset(&run->grid, run->op->plan, range));
+	bool final = item->flags & COLL_FINAL;
+
+	if (item->kind == COLL_RECV_REDUCE || item->kind == COLL_REDUCE)
+		return final ? reduction->finish : reduction->combine;
+	return final ? reduction->single : NULL;
 }
 
-static COLL_HOT void start_send(struct coll_run *run, struct coll_task *task, char *buf, size_t len)
+static const struct coll_range *data_of(const struct coll_item *item)
 {
-	struct coll_team *team = run->team;
-	struct coll_member *member = &team->members[task->item->peer];
-	struct coll_link *link = member->peer->link;
-	bool cleared = len <= link->eager_max && coll_take_credit(team, member, len);
-
-	task->xfer.hdr = coll_task_header(run, task->item, COLL_MSG_DATA);
-	task->xfer.lag = coll_member_lag(team, member);
-	if (coll_likely(cleared && len <= link->put_max &&
-			link->ops->put(member->peer, &task->xfer.hdr, buf, len, task->xfer.lag)))
-		coll_task_finish(run, task);
-	else
-		coll_task_send(task, buf, len, cleared);
+	return item->kind == COLL_SEND ? &item->src : &item->dst;
 }
 
-/* Elements that a piece could cut in two are gathered first, and combined at the end. */
-static COLL_COLD bool stage(struct coll_run *run, struct coll_task *task)
+static const struct coll_range *right_of(const struct coll_item *item)
 {
-	char *staging = coll_pool_get(&run->team->engine->pool, task->xfer.len);
-
-	if (!staging) {
-		coll_team_fail(run->team, -FI_ENOMEM, task->item->peer);
-		return false;
-	}
-	task->staged_for = task->xfer.buf;
-	task->xfer.buf = staging;
-	task->xfer.occupied = false;
-	return true;
+	return item->kind == COLL_REDUCE ? &item->right : &item->src;
 }
 
-static COLL_HOT void start_receive(struct coll_run *run, struct coll_task *task, char *buf,
-				   size_t len)
+/* Plans reduce into scratch where the result may still be being sent, and then copy it over. */
+static struct coll_task *final_copy_of(struct coll_run *run, const struct coll_item *item)
 {
-	const struct coll_item *item = task->item;
-	struct coll_peer *peer = run->team->members[item->peer].peer;
-	size_t same_len;
+	const struct coll_item *next;
 
-	task->xfer.buf = buf;
-	task->xfer.len = task->missing = len;
-	task->xfer.peer = peer;
-	task->xfer.occupied = false;
-	task->kernel = NULL;
-	if (item->kind == COLL_RECV_REDUCE) {
-		task->kernel = coll_item_kernel(item, &run->op->recipe->reduction);
-		task->operand = locate(run, &item->src, &same_len);
-		task->xfer.occupied = task->operand == buf;
-		if (coll_unlikely(!run->op->recipe->streams) && len && !stage(run, task))
-			return;
-	}
-	task->status = COLL_POSTED;
-	if (coll_unlikely(len > peer->link->eager_max) && peer->link->grants_unasked &&
-	    !task->early)
-		coll_task_grant(task, false);
+	if (item->kind != COLL_RECV_REDUCE || item->dst.buffer < COLL_SCRATCH ||
+	    item->successor_count != 1)
+		return NULL;
+	next = &run->request->plan->items[*item->successors];
+	return next->kind == COLL_COPY && !next->flags && !next->successor_count &&
+			       coll_range_equal(next->src, item->dst)
+		       ? &run->tasks[*item->successors]
+		       : NULL;
 }
 
-static COLL_HOT void run_locally(struct coll_run *run, struct coll_task *task, char *dst,
-				 size_t len)
+static void bind_task(struct coll_run *run, struct coll_task *task, const struct coll_item *item)
 {
-	const struct coll_reduction *reduction = &run->op->recipe->reduction;
-	const struct coll_item *item = task->item;
-	coll_kernel_fn kernel = coll_item_kernel(item, reduction);
-	const char *src = locate(run, &item->src, &len);
+	struct coll_group *group = run->group;
+	bool send = item->kind == COLL_SEND;
 
-	if (kernel && len)
-		kernel(dst, src, item->kind == COLL_REDUCE ? locate(run, &item->right, &len) : src,
-		       len / reduction->element_size, reduction);
-	else if (dst != src)
-		coll_task_copy(task, dst, src, len);
-	coll_task_finish(run, task);
-}
-
-/*
- * A lower provider moves nothing during a long copy. One that falls within a handshake lets one
- * direction's data get ahead of the other's request, and the two then take turns. On a node, a
- * peer may already be waiting to have its buffer read, so a new collective looks for that first.
- */
-static COLL_HOT bool should_put_off(const struct coll_run *run, const struct coll_task *task,
-				    size_t len)
-{
-	const struct coll_team *team = run->team;
-
-	return (team->remote ? len >= LONG_COPY : len >= WORTH_A_GLANCE && team->posting) &&
-	       !task->item->successor_count && !run->put_off && run->unfinished > 1;
-}
-
-static COLL_HOT void start_task(struct coll_run *run, struct coll_task *task)
-{
-	const struct coll_item *item = task->item;
-	size_t len;
-	char *buf = locate(run, item->kind == COLL_SEND ? &item->src : &item->dst, &len);
-
+	task->kind = item->kind;
+	task->item = item;
 	task->run = run;
-	task->staged_for = NULL;
-	if (coll_unlikely(run->team->engine->trace))
-		task->started = coll_now_ns();
-	/* An empty message is sent once, for its signature. */
-	if (coll_unlikely(!len && run->window))
-		coll_task_finish(run, task);
-	else if (item->kind == COLL_SEND)
-		start_send(run, task, buf, len);
-	else if (coll_item_receives(item))
-		start_receive(run, task, buf, len);
-	else if (coll_unlikely(should_put_off(run, task, len)))
-		run->put_off = task;
-	else
-		run_locally(run, task, buf, len);
-	if (coll_unlikely(task->early))
-		coll_stash_replay(run->team, &task->early);
+	task->early = NULL;
+	task->staging = NULL;
+	task->kernel = kernel_of(item, run->request->reduction);
+	task->message_left = item->flags & COLL_MESSAGE_LEFT;
+	task->has_successors = item->successor_count;
+	task->data.buffer = MIN(data_of(item)->buffer, COLL_SCRATCH);
+	task->left.buffer = MIN(item->src.buffer, COLL_SCRATCH);
+	task->right.buffer = MIN(right_of(item)->buffer, COLL_SCRATCH);
+	task->own_signature = 0;
+	task->final_copy = final_copy_of(run, item);
+	if (!coll_item_is_message(item))
+		return;
+	task->member = &group->members[item->peer];
+	task->xfer.peer = task->member->peer;
+	task->hdr.handle = send ? task->member->handle : group->origin;
+	task->hdr.path = group->path;
+	task->hdr.from =
+		coll_hdr_from(COLL_MSG_DATA, 0, send ? coll_group_rank(group) : item->peer);
 }
 
-static COLL_HOT void consider_caches(const struct coll_op *op)
+static struct coll_run *create(struct coll_group *group, struct coll_request *request)
 {
-	const struct coll_recipe *recipe = op->recipe;
+	const struct coll_plan *plan = request->plan;
+	struct coll_run *run = coll_pool_get(&group->engine->pool, coll_run_size(plan));
 
-	if (recipe->watched_bytes)
-		coll_reuse_observe(&recipe->habit->reuse,
-				   (const char *) op->buffers[recipe->watched_buffer],
-				   recipe->watched_bytes);
-	if (coll_unlikely(recipe->strains_cache))
-		coll_stores_begin(&recipe->habit->stores, recipe->result_bytes,
-				  !recipe->outgrows_cache);
-}
-
-static COLL_HOT bool open_window(struct coll_team *team, const struct coll_op *op)
-{
-	const struct coll_plan *plan = op->plan;
-	uint64_t window = team->next_window;
-	struct coll_grid grid = coll_grid_of(op->recipe, window, window + 1 == op->windows);
-	size_t scratch_at = (sizeof(struct coll_run) + plan->item_count * sizeof(struct coll_task) +
-			     COLL_CACHE_LINE - 1) &
-			    -COLL_CACHE_LINE;
-	size_t size = scratch_at + coll_scratch_size(&grid, plan);
-	struct coll_run *run = coll_pool_get(&team->engine->pool, size);
-
-	if (coll_unlikely(!run))
-		return false;
-	if (!window)
-		consider_caches(op);
-	run->team = team;
-	run->op = op;
-	run->ready = NULL;
-	run->ready_end = &run->ready;
-	run->unfinished = plan->item_count;
-	run->window = window;
-	run->content = 0;
-	run->put_off = NULL;
-	run->size = size;
-	run->buffers[COLL_SCRATCH] = (uintptr_t) run + scratch_at;
-	run->buffers[COLL_INPUT] = op->buffers[COLL_INPUT] + window * op->recipe->window;
-	run->buffers[COLL_RESULT] = op->buffers[COLL_RESULT] + window * op->recipe->window;
-	run->grid = grid;
-	for (uint32_t i = 0; i < plan->item_count; i++) {
+	if (!run)
+		return NULL;
+	*run = (struct coll_run){ .group = group,
+				  .request = request,
+				  .task_count = plan->item_count,
+				  .traced = group->engine->trace,
+				  .laid_out_for = SIZE_MAX };
+	for (uint32_t i = plan->item_count; i--;) {
 		struct coll_task *task = &run->tasks[i];
 
-		task->waits = plan->waits[i];
-		task->status = COLL_IDLE;
-		task->early = NULL;
-		task->item = &plan->items[i];
-		if (!task->waits)
-			coll_run_push(run, task);
+		bind_task(run, task, &plan->items[i]);
+		task->predecessors = plan->waits[i];
+		task->next_root = run->first_root;
+		if (!task->predecessors)
+			run->first_root = task;
 	}
-	team->runs[window % COLL_MAX_DEPTH] = run;
-	team->next_window++;
-	return true;
+	return run;
 }
 
-void coll_team_resume(struct coll_team *team, size_t finished, const void *scratch, size_t size)
+static COLL_HOT struct grid grid_of(const struct coll_request *request, uint64_t window)
 {
-	struct coll_op *op = team->op;
-	struct coll_run *run;
+	const struct coll_schedule *schedule = request->schedule;
+	size_t start = window * schedule->window,
+	       block = MIN(request->bytes - start, schedule->window);
+	size_t limit = block, parts = request->plan->parts;
+	size_t element_size = schedule->reduction.element_size;
 
-	if (!op->time_weight)
-		op->started = coll_cycles();
-	op->time_weight = 1;
-	if (!open_window(team, op)) {
-		coll_team_fail(team, -FI_ENOMEM, team->shape.rank);
+	if (!schedule->vector)
+		return (struct grid){ start, block, request->bytes, SIZE_MAX };
+	if (parts > 1)
+		block = howmany(limit, parts * element_size) * element_size;
+	return (struct grid){ start, block, block, limit };
+}
+
+/* For the first window, which is the largest. */
+static size_t scratch_size(const struct coll_request *request)
+{
+	return grid_of(request, 0).block * request->plan->scratch_lanes *
+	       request->plan->scratch_width;
+}
+
+/* Plans for blocks that vary name one at a time. */
+static COLL_HOT const struct coll_span *span_of(const struct coll_request *request,
+						const struct coll_range *range)
+{
+	return (range->buffer < COLL_SCRATCH ? request->spans[range->buffer]
+					     : request->rank_spans) +
+	       range->first;
+}
+
+static COLL_HOT size_t length_of(const struct coll_request *request, const struct grid *grid,
+				 const struct coll_range *range, bool varies)
+{
+	size_t len = varies ? span_of(request, range)->len : 0;
+
+	if (varies)
+		return MIN(len - MIN(grid->start, len), grid->block);
+	return MIN(range->count * grid->block,
+		   grid->limit - MIN(range->first * grid->block, grid->limit));
+}
+
+static COLL_HOT size_t offset_of(const struct coll_request *request, const struct grid *grid,
+				 const struct coll_range *range, bool varies)
+{
+	size_t lane = range->buffer - COLL_SCRATCH;
+
+	if (coll_unlikely(range->buffer >= COLL_SCRATCH))
+		return (lane * request->plan->scratch_width + range->first) * grid->block;
+	return grid->start +
+	       (varies ? span_of(request, range)->offset : range->first * grid->stride);
+}
+
+static COLL_HOT void lay_out(struct coll_run *run, uint64_t window, bool varies)
+{
+	const struct coll_request *request = run->request;
+	struct grid grid = grid_of(request, window);
+
+	for (struct coll_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
+		const struct coll_item *item = task->item;
+
+		task->len = length_of(request, &grid, data_of(item), varies);
+		task->data.offset = offset_of(request, &grid, data_of(item), varies);
+		task->hdr.label = coll_hdr_label(window, item->ordinal);
+		if (item->kind >= COLL_RECV_REDUCE)
+			task->left.offset = task->right.offset =
+				offset_of(request, &grid, &item->src, varies);
+		else if (varies && request->schedule->pairwise)
+			task->own_signature = coll_sign(span_of(request, data_of(item))->len);
+		if (coll_unlikely(item->kind == COLL_REDUCE))
+			task->right.offset = offset_of(request, &grid, &item->right, varies);
+	}
+	run->window = window;
+	run->is_last = window + request->depth >= request->windows;
+	run->laid_out_for = window || varies ? SIZE_MAX : request->bytes;
+}
+
+void coll_run_lay_out(struct coll_run *run, uint64_t window)
+{
+	if (run->request->rank_spans)
+		lay_out(run, window, true);
+	else
+		lay_out(run, window, false);
+}
+
+void coll_run_release_scratch(struct coll_pool *pool, struct coll_run *run)
+{
+	if (!run->scratch_size)
 		return;
-	}
-	run = team->runs[0];
-	coll_copy((void *) run->buffers[COLL_SCRATCH], scratch, size);
-	for (size_t i = 0; i < finished; i++) {
-		run->tasks[i].run = run;
-		run->tasks[i].staged_for = NULL;
-		coll_task_finish(run, &run->tasks[i]);
-	}
-	run->ready = NULL;
-	run->ready_end = &run->ready;
-	for (size_t i = finished; i < op->plan->item_count; i++) {
-		if (!run->tasks[i].waits)
-			coll_run_push(run, &run->tasks[i]);
-	}
+	coll_pool_put(pool, (void *) run->buffers[COLL_SCRATCH], run->scratch_size);
+	run->scratch_size = 0;
+	run->laid_out_for = SIZE_MAX;
 }
 
-static COLL_HOT void take_up_put_off(struct coll_team *team, struct coll_run *run)
+bool coll_run_prepare(struct coll_group *group, struct coll_request *request, uint32_t index)
 {
-	struct coll_task *task = run->put_off;
+	struct coll_run *run = request->runs[index] ?: create(group, request);
+	size_t size = request->plan->scratch_lanes ? scratch_size(request) : 0;
 
-	if (run->unfinished == 1 || !(team->remote || team->posting)) {
-		run->put_off = NULL;
-		start_task(run, task);
-	} else {
-		team->copy_waits = !team->remote;
-	}
-}
-
-/* Starts what is ready. Returns false if the team broke. */
-static COLL_HOT bool run_window(struct coll_team *team, struct coll_run *run)
-{
-	struct coll_task *task;
-
-	while ((task = run->ready)) {
-		run->ready = task->next_ready;
-		if (!run->ready)
-			run->ready_end = &run->ready;
-		start_task(run, task);
-		if (coll_unlikely(coll_team_is_broken(team)))
+	request->runs[index] = run;
+	if (!run)
+		return false;
+	if (size > run->scratch_size) {
+		coll_run_release_scratch(&group->engine->pool, run);
+		run->buffers[COLL_SCRATCH] = (uintptr_t) coll_pool_get(&group->engine->pool, size);
+		if (!run->buffers[COLL_SCRATCH])
 			return false;
+		run->scratch_size = size;
 	}
-	if (coll_unlikely(run->put_off))
-		take_up_put_off(team, run);
+	coll_run_lay_out(run, index);
 	return true;
 }
 
-/* Runs the open windows, and closes those that are finished. */
-static COLL_HOT bool run_windows(struct coll_team *team)
+void coll_run_free(struct coll_pool *pool, struct coll_run *run)
 {
-	for (uint64_t window = team->oldest; window < team->next_window; window++) {
-		struct coll_run **slot = &team->runs[window % COLL_MAX_DEPTH], *run = *slot;
+	coll_run_release_scratch(pool, run);
+	coll_pool_put(pool, run, sizeof(*run) + run->task_count * sizeof(*run->tasks));
+}
 
-		if (run && !run_window(team, run))
-			return false;
-		if (run && !run->unfinished) {
-			coll_pool_put(&team->engine->pool, run, run->size);
-			*slot = NULL;
-		}
-		if (!*slot && window == team->oldest)
-			team->oldest++;
+void coll_request_free(struct coll_engine *engine, struct coll_request *request)
+{
+	for (size_t i = 0; i < COLL_MAX_DEPTH; i++) {
+		if (request->runs[i])
+			coll_run_free(&engine->pool, request->runs[i]);
 	}
-	return true;
-}
-
-/* Messages that came early are matched after the first sends, which peers are waiting for. */
-static COLL_HOT bool catch_up(struct coll_team *team, struct coll_op *op)
-{
-	if (team->next_window == 1) {
-		op->started = coll_cycles();
-		op->time_weight = 1;
-		if (coll_likely(!team->stashed))
-			return false;
-		coll_stash_replay_current(team);
-		return true;
-	}
-	coll_stash_replay(team, &team->early);
-	return true;
-}
-
-/* Returns whether the collective has finished. */
-static __attribute__((noinline)) bool run_op(struct coll_team *team, struct coll_op *op)
-{
-	bool opened = false;
-
-	for (;;) {
-		if (!run_windows(team))
-			return false;
-		if (opened && catch_up(team, op)) {
-			opened = false;
-			if (coll_team_is_broken(team))
-				return false;
-			continue;
-		}
-		if (team->next_window == op->windows ||
-		    team->next_window - team->oldest == op->recipe->choice.depth)
-			return team->oldest == op->windows;
-		opened = open_window(team, op);
-		if (coll_unlikely(!opened)) {
-			coll_team_fail(team, -FI_ENOMEM, team->shape.rank);
-			return false;
-		}
-	}
-}
-
-/* Returns whether the team is fit to run its current collective. */
-static COLL_COLD bool handle_irregular(struct coll_team *team)
-{
-	coll_team_take_abort(team);
-	if (team->state == COLL_TEAM_DOOMED && (int32_t) (team->seq - team->fault_seq) >= 0)
-		team->state = COLL_TEAM_BREAKING;
-	return !coll_team_is_broken(team);
-}
-
-static COLL_HOT bool is_regular(struct coll_team *team)
-{
-	return team->state == COLL_TEAM_READY &&
-	       !atomic_load_explicit(&team->abort_requested, memory_order_relaxed);
-}
-
-/* The lane takes one team, and only if none of the collective's messages has been read. */
-static COLL_HOT bool may_go_express(const struct coll_team *team, const struct coll_op *op)
-{
-	return op->script && !team->engine->express && !team->stash[team->seq % COLL_STASH_BUCKETS];
-}
-
-void coll_team_run(struct coll_team *team)
-{
-	struct coll_op *op;
-
-	if (team->engine->express == team)
-		coll_express_leave(team);
-	while ((op = team->op)) {
-		if (coll_unlikely(!is_regular(team)) && !handle_irregular(team))
-			break;
-		if (may_go_express(team, op)) {
-			if (!coll_express_start(team, op))
-				return;
-			continue;
-		}
-		op->script = NULL;
-		if (!run_op(team, op))
-			break;
-		team->oldest = team->next_window = 0;
-		coll_op_end(team, op, NULL);
-	}
-	if (coll_unlikely(coll_team_is_broken(team)))
-		coll_team_unwind(team);
-}
-
-static void run_posted(struct coll_team *team)
-{
-	team->posting = true;
-	coll_team_run(team);
-	team->posting = false;
-	if (team->copy_waits) {
-		team->copy_waits = false;
-		coll_team_glance(team);
-	}
-}
-
-void coll_team_post(struct coll_team *team, struct coll_op *op)
-{
-	struct coll_engine *engine = team->engine;
-	uint64_t now_ms = coll_now_ms();
-
-	if (coll_unlikely(now_ms - engine->watch_ms >= POST_WATCH_MS))
-		coll_engine_tick(engine, now_ms, true);
-	if (team->outstanding++) {
-		coll_list_append(&team->queue, &op->entry);
-		return;
-	}
-	team->op = op;
-	team->moves++;
-	coll_list_append(&engine->busy, &team->busy);
-	engine->remote_busy += team->remote;
-	if (!is_regular(team) || !may_go_express(team, op) ||
-	    (coll_express_start(team, op) && team->op))
-		run_posted(team);
+	coll_schedule_release(&engine->schedules, request->schedule);
+	coll_pool_put(&engine->pool, request, request->size);
 }

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/internal.h"
+#include "engine/request.h"
 
 #define LANES 256
 
@@ -78,24 +78,25 @@ void coll_trace_task(const struct coll_task *task)
 					     [COLL_REDUCE] = "reduce",
 					     [COLL_COPY] = "copy" };
 	const struct coll_run *run = task->run;
-	const struct coll_team *team = run->team;
-	struct coll_trace *trace = team->engine->trace;
+	const struct coll_group *group = run->group;
+	struct coll_trace *trace = group->engine->trace;
 	uint64_t end = coll_now_ns(), start = task->started + trace->offset_ns;
 
 	if (!trace->named)
 		fprintf(trace->file,
 			"{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%u,"
 			"\"args\":{\"name\":\"rank %u\"}}",
-			trace->id, team->shape.rank);
+			trace->id, coll_group_rank(group));
 	trace->named = true;
 	fprintf(trace->file,
 		",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
 		"\"ts\":%llu.%03u,\"dur\":%.3f,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
 		"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d}}",
-		names[task->item->kind], coll_kind_name(run->op->recipe->what.kind), trace->id,
-		take_lane(trace, task->started, end) + 1, (unsigned long long) (start / 1000),
-		(unsigned int) (start % 1000), (double) (end - task->started) / 1e3,
-		coll_algo_name(run->op->recipe->choice.algo), team->handle, team->shape.rank,
-		team->seq, (unsigned long long) run->window, task - run->tasks,
-		coll_item_is_message(task->item) ? (int) task->item->peer : -1);
+		names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
+		trace->id, take_lane(trace, task->started, end) + 1,
+		(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
+		(double) (end - task->started) / 1e3,
+		coll_algo_name(run->request->schedule->choice.algo), group->handle,
+		coll_group_rank(group), run->request->seq, (unsigned long long) run->window,
+		task - run->tasks, coll_item_is_message(task->item) ? (int) task->item->peer : -1);
 }

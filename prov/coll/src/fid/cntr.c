@@ -49,8 +49,8 @@ static void read_lower(struct coll_cntr *cntr)
 			cntr->tallies[0].reported = 0;
 		cntr->tallies[0].lower = successes;
 		cntr->tallies[1].lower = errors;
-		for (size_t i = 0; i < cntr->source.stations.count; i++)
-			coll_station_drain(cntr->source.stations.items[i]);
+		for (size_t i = 0; i < cntr->source.endpoints.count; i++)
+			coll_endpoint_drain(cntr->source.endpoints.items[i]);
 	}
 }
 
@@ -84,7 +84,10 @@ static void read_counts(struct coll_cntr *cntr, uint64_t counts[2], bool *moved)
 {
 	struct coll_source *source = &cntr->source;
 	bool locked = coll_domain_enter(source->domain), yield;
-	struct coll_drive drive = coll_source_drive(source);
+	struct coll_drive drive;
+
+	*moved = coll_source_drive(source);
+	drive = coll_source_survey(source);
 
 	if (coll_source_lower_due(source, &drive))
 		read_lower(cntr);
@@ -95,7 +98,6 @@ static void read_counts(struct coll_cntr *cntr, uint64_t counts[2], bool *moved)
 	coll_domain_leave(source->domain, locked);
 	if (yield)
 		sched_yield();
-	*moved = drive.moved;
 }
 
 static uint64_t read_count(struct fid_cntr *fid, bool errors)

@@ -2,87 +2,39 @@
 /* The calls of fi_collective(3). */
 #include "fid/post.h"
 
-COLL_COLD ssize_t coll_post_refusal(struct coll_station *station, const struct coll_args *args)
+COLL_COLD ssize_t coll_post_refusal(struct coll_endpoint *endpoint, struct coll_args args)
 {
-	struct coll_group *group = station ? coll_station_group(station, args->coll_addr) : NULL;
-	const char *name = coll_kind_name(args->kind);
+	struct coll_membership *membership =
+		endpoint ? coll_endpoint_membership(endpoint, args.coll_addr) : NULL;
+	const char *name = coll_kind_name(args.kind);
 
-	if (!station)
+	if (!endpoint)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_DATA,
 				   "the endpoint lacks FI_COLLECTIVE");
-	if (!group)
+	if (!membership)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA,
 				   "%s: coll_addr is not an open group of this endpoint", name);
-	if (!group->joined)
+	if (!membership->joined)
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_DATA, "%s: the join has not succeeded",
 				   name);
-	if (args->flags & ~COLL_OP_FLAGS)
+	if (args.flags & ~COLL_OP_FLAGS)
 		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_EP_DATA, "%s: unsupported flags 0x%llx",
-				   name, (unsigned long long) (args->flags & ~COLL_OP_FLAGS));
-	if (((unsigned int) args->datatype | (unsigned int) args->op) > UINT16_MAX)
+				   name, (unsigned long long) (args.flags & ~COLL_OP_FLAGS));
+	if (((unsigned int) args.datatype | (unsigned int) args.op) > UINT16_MAX)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_DATA,
 				   "%s: unknown datatype or operation", name);
-	if (args->rooted && coll_group_rank_of(group, args->root_addr) == COLL_NO_RANK)
+	if (args.rooted && coll_membership_rank_of(membership, args.root_addr) == COLL_NO_RANK)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "%s: root_addr is not a member",
 				   name);
 	/* A caller that retries without reading its CQ must not wait for ever. */
-	if (coll_engine_progress(&station->hub.engine))
-		coll_domain_stir(station->domain);
+	if (coll_engine_progress(&endpoint->ctx.engine))
+		coll_domain_stir(endpoint->domain);
 	return -FI_EAGAIN;
 }
 
-/* By value, so that the arguments need not be in memory unless it comes to this. */
-static COLL_COLD ssize_t refuse(struct coll_station *station, struct coll_args args)
-{
-	return coll_post_refusal(station, &args);
-}
-
-static COLL_COLD ssize_t refuse_buffers(enum fi_coll_kind kind, const char *reason)
-{
-	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "%s: %s", coll_kind_name(kind), reason);
-}
-
-static COLL_HOT ssize_t post_entered(struct coll_station *station, const struct coll_args *args)
-{
-	uintptr_t input = (uintptr_t) args->buf, result = (uintptr_t) args->result;
-	struct coll_recipe *recipe;
-	struct coll_what what;
-	struct coll_team *team = coll_post_admit(station, args, &what);
-	bool overlap;
-	int ret;
-
-	if (coll_unlikely(!team))
-		return refuse(station, *args);
-	ret = coll_post_recipe(team, what, args->count, &recipe);
-	if (coll_unlikely(ret))
-		return ret;
-	if (coll_unlikely((!input && recipe->input_bytes) || (!result && recipe->result_bytes)))
-		return refuse_buffers(args->kind, "a buffer that this member needs is NULL");
-	overlap = (input - result < recipe->result_bytes && recipe->input_bytes) ||
-		  (result - input < recipe->input_bytes && recipe->result_bytes);
-	if (overlap && (input - result != recipe->in_place_delta || !recipe->may_be_in_place))
-		return refuse_buffers(args->kind, "the buffers overlap, but are not in place");
-	return coll_post_op(station, team, recipe, args, overlap, NULL);
-}
-
-/* Inlined into each call, where most of its tests fold away. */
 static COLL_HOT ssize_t post(struct fid_ep *ep, const struct coll_args *args)
 {
-	struct coll_station *station = coll_wrapper(ep, coll_ep)->station;
-	ssize_t ret;
-	bool locked;
-
-	if (coll_unlikely(!station))
-		return refuse(station, *args);
-	locked = coll_domain_enter(station->domain);
-	ret = post_entered(station, args);
-	coll_domain_leave(station->domain, locked);
-	return ret;
-}
-
-ssize_t coll_post(struct fid_ep *ep, const struct coll_args *args)
-{
-	return post(ep, args);
+	return coll_ep_post(ep, args, NULL);
 }
 
 static ssize_t barrier2(struct fid_ep *ep, fi_addr_t coll_addr, uint64_t flags, void *context)

@@ -6,8 +6,6 @@
 /* A stream of collectives that are always ready must not starve the caller's own traffic. */
 #define STARVATION_READS 64
 #define STARVATION_MS 10
-/* Reads of the express lane alone for each full one. */
-#define EXPRESS_READS 128
 
 struct read_args {
 	struct coll_cq *cq;
@@ -70,17 +68,18 @@ static COLL_HOT ssize_t read_entries(struct coll_cq *cq, void *buf, size_t count
 {
 	struct coll_source *source = &cq->source;
 	bool locked = coll_domain_enter(source->domain), yield = false;
-	struct coll_drive drive = { 0 };
+
 	ssize_t ret = -FI_EAGAIN;
 
-	if (cq->head == cq->tail)
-		drive = coll_source_drive(source);
+	*moved = cq->head == cq->tail && coll_source_drive(source);
 	if (cq->head != cq->tail) {
 		ret = pop(cq, buf, count, sources);
 		source->skips = 0;
 		if (coll_unlikely(cq->head % STARVATION_READS == 0))
 			feed_starved(cq);
 	} else {
+		struct coll_drive drive = coll_source_survey(source);
+
 		if (coll_source_lower_due(source, &drive))
 			ret = read_lower(cq, buf, count, sources);
 		yield = ret == -FI_EAGAIN && coll_source_should_yield(source, &drive);
@@ -88,47 +87,17 @@ static COLL_HOT ssize_t read_entries(struct coll_cq *cq, void *buf, size_t count
 	coll_domain_leave(source->domain, locked);
 	if (yield)
 		sched_yield();
-	*moved = drive.moved;
+
 	return ret;
 }
 
-static __attribute__((noinline)) ssize_t read_in_full(struct coll_cq *cq, void *buf, size_t count)
+static ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
 {
 	bool moved;
 
 	if (coll_unlikely(count && !buf))
 		return COLL_REFUSE_NULL(FI_LOG_CQ);
-	return read_entries(cq, buf, count, NULL, &moved);
-}
-
-/* Returns false if the read may end here, with nothing. */
-static COLL_HOT bool poll_express(struct coll_source *source)
-{
-	struct coll_station *station =
-		source->stations.count == 1 ? source->stations.items[0] : NULL;
-	struct coll_engine *engine = station ? &station->hub.engine : NULL;
-
-	if (!engine || !coll_engine_only_express(engine) || engine->crowded ||
-	    coll_express_poll(engine->express) != COLL_EXPRESS_WAITING)
-		return true;
-	return ++source->skips % EXPRESS_READS == 0;
-}
-
-/* With one thread, one endpoint and a small collective, most of a full read can be left out. */
-static ssize_t cq_read(struct fid_cq *fid, void *buf, size_t count)
-{
-	struct coll_cq *cq = coll_wrapper(fid, coll_cq);
-	struct coll_domain *domain = cq->source.domain;
-
-	if (coll_unlikely(atomic_load_explicit(&domain->locking, memory_order_acquire) || !buf ||
-			  !count || !coll_list_empty(&domain->armed)))
-		return read_in_full(cq, buf, count);
-	if (cq->head == cq->tail && !poll_express(&cq->source))
-		return -FI_EAGAIN;
-	if (cq->tail - cq->head != 1 || cq->tail % STARVATION_READS == 0)
-		return read_in_full(cq, buf, count);
-	cq->source.skips = 0;
-	return pop(cq, buf, 1, NULL);
+	return read_entries(coll_wrapper(fid, coll_cq), buf, count, NULL, &moved);
 }
 
 static ssize_t try_read(void *arg, bool *moved)

@@ -80,16 +80,16 @@ void coll_give_error_data(uint32_t api_version, void *data, size_t size, bool is
 /* Returns whether the completion was of a join's message, which the caller's counters also saw. */
 static bool claim(struct coll_cq *cq, void *context, int err)
 {
-	for (size_t i = 0; i < cq->source.stations.count; i++) {
-		struct coll_station *station = cq->source.stations.items[i];
+	for (size_t i = 0; i < cq->source.endpoints.count; i++) {
+		struct coll_endpoint *endpoint = cq->source.endpoints.items[i];
 		struct coll_cntr *cntr;
 
-		if (!coll_port_owns(&station->hub.port, context))
+		if (!coll_port_owns(&endpoint->ctx.port, context))
 			continue;
-		cntr = station->cntrs[((struct coll_slot *) context)->role != COLL_SLOT_SEND];
+		cntr = endpoint->cntrs[((struct coll_slot *) context)->role != COLL_SLOT_SEND];
 		if (cntr)
 			cntr->tallies[err != 0].hidden++;
-		coll_hub_complete(&station->hub, context, err);
+		coll_context_complete(&endpoint->ctx, context, err);
 		return true;
 	}
 	return false;

@@ -11,7 +11,7 @@
 
 struct coll_driver {
 	struct coll_source source;
-	struct coll_station *station;
+	struct coll_endpoint *endpoint;
 	pthread_t thread;
 	_Atomic bool stopping;
 };
@@ -25,13 +25,16 @@ static ssize_t drive_once(void *arg, bool *moved)
 {
 	struct coll_driver *driver = arg;
 	bool locked = coll_domain_enter(driver->source.domain), yield;
-	struct coll_drive drive = coll_source_drive(&driver->source);
+	struct coll_drive drive;
+
+	*moved = coll_source_drive(&driver->source);
+	drive = coll_source_survey(&driver->source);
 
 	yield = coll_source_should_yield(&driver->source, &drive);
 	coll_domain_leave(driver->source.domain, locked);
 	if (yield)
 		sched_yield();
-	*moved = drive.moved;
+
 	return driver->stopping ? 0 : -FI_EAGAIN;
 }
 
@@ -44,7 +47,7 @@ static void *run(void *arg)
 				drive_once, driver)) {
 		bool locked = coll_domain_enter(domain);
 
-		coll_station_drain(driver->station);
+		coll_endpoint_drain(driver->endpoint);
 		coll_domain_leave(domain, locked);
 	}
 	return NULL;
@@ -54,12 +57,12 @@ static void destroy(struct coll_driver *driver)
 {
 	coll_list_remove(&driver->source.armed);
 	coll_waiter_close(&driver->source.waiter);
-	free(driver->source.stations.items);
+	free(driver->source.endpoints.items);
 	free(driver);
 }
 
 /* The domain is entered. The thread takes no signals, which are the program's. */
-int coll_driver_start(struct coll_station *station)
+int coll_driver_start(struct coll_endpoint *endpoint)
 {
 	struct coll_driver *driver = calloc(1, sizeof(*driver));
 	sigset_t all, before;
@@ -67,11 +70,11 @@ int coll_driver_start(struct coll_station *station)
 
 	if (!driver)
 		return -FI_ENOMEM;
-	driver->station = station;
+	driver->endpoint = endpoint;
 	driver->source.ready = is_stopping;
-	ret = coll_source_open(&driver->source, station->domain, FI_WAIT_FD, NULL, NULL);
+	ret = coll_source_open(&driver->source, endpoint->domain, FI_WAIT_FD, NULL, NULL);
 	if (!ret)
-		ret = coll_refs_add(&driver->source.stations, station);
+		ret = coll_refs_add(&driver->source.endpoints, endpoint);
 	if (!ret) {
 		sigfillset(&all);
 		pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -81,13 +84,13 @@ int coll_driver_start(struct coll_station *station)
 	if (ret)
 		destroy(driver);
 	else
-		station->driver = driver;
+		endpoint->driver = driver;
 	return ret;
 }
 
-void coll_driver_stop(struct coll_station *station)
+void coll_driver_stop(struct coll_endpoint *endpoint)
 {
-	struct coll_driver *driver = station->driver;
+	struct coll_driver *driver = endpoint->driver;
 	bool locked;
 
 	if (!driver)
@@ -95,8 +98,8 @@ void coll_driver_stop(struct coll_station *station)
 	driver->stopping = true;
 	coll_waiter_kick(&driver->source.waiter);
 	pthread_join(driver->thread, NULL);
-	locked = coll_domain_enter(station->domain);
+	locked = coll_domain_enter(endpoint->domain);
 	destroy(driver);
-	station->driver = NULL;
-	coll_domain_leave(station->domain, locked);
+	endpoint->driver = NULL;
+	coll_domain_leave(endpoint->domain, locked);
 }

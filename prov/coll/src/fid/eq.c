@@ -46,16 +46,16 @@ void coll_eq_retract(struct coll_eq *eq, struct coll_mc *mc)
 }
 
 /* A domain that is not locking has no join pending, and is not this thread's to touch. */
-static bool drive_station(struct coll_station *station, bool *moved)
+static bool drive_endpoint(struct coll_endpoint *endpoint, bool *moved)
 {
-	struct coll_domain *domain = station->domain;
+	struct coll_domain *domain = endpoint->domain;
 	bool joining;
 
 	if (!coll_domain_enter(domain))
 		return false;
-	if (domain->joins && coll_hub_joining(&station->hub)) {
-		*moved |= coll_engine_progress(&station->hub.engine);
-		*moved |= coll_station_drive_joins(station);
+	if (domain->joins && coll_context_joining(&endpoint->ctx)) {
+		*moved |= coll_engine_progress(&endpoint->ctx.engine);
+		*moved |= coll_endpoint_drive_joins(endpoint);
 		if (*moved)
 			coll_domain_stir(domain);
 	}
@@ -70,8 +70,8 @@ static bool drive(struct coll_eq *eq, bool *moved)
 	bool joining = false;
 
 	pthread_mutex_lock(&eq->bindings_lock);
-	for (size_t i = 0; i < eq->stations.count; i++)
-		joining |= drive_station(eq->stations.items[i], moved);
+	for (size_t i = 0; i < eq->endpoints.count; i++)
+		joining |= drive_endpoint(eq->endpoints.items[i], moved);
 	pthread_mutex_unlock(&eq->bindings_lock);
 	return joining;
 }

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The table of fi_ext_coll.h. */
+#include "engine/failure.h"
+#include "engine/group.h"
 #include "fid/post.h"
 
 static const struct coll_blocks one_block;
 
 static struct coll_blocks each_rank(const size_t *counts, const size_t *offsets)
 {
-	return (struct coll_blocks){ true, counts, offsets };
+	return (struct coll_blocks){ counts, offsets };
 }
 
 static bool is_ep(struct fid_ep *ep)
@@ -14,10 +16,12 @@ static bool is_ep(struct fid_ep *ep)
 	return coll_object_check((struct fid *) ep, FI_CLASS_EP);
 }
 
-static ssize_t post_varying(struct fid_ep *ep, struct coll_args args, struct coll_blocks inputs,
-			    struct coll_blocks results)
+static COLL_HOT ssize_t post_varying(struct fid_ep *ep, struct coll_args args,
+				     struct coll_blocks inputs, struct coll_blocks results)
 {
-	return is_ep(ep) ? coll_post_varying(ep, &args, inputs, results) : -FI_EINVAL;
+	const struct coll_blocks sides[] = { [COLL_INPUT] = inputs, [COLL_RESULT] = results };
+
+	return is_ep(ep) ? coll_ep_post(ep, &args, sides) : -FI_EINVAL;
 }
 
 static ssize_t allgatherv(struct fid_ep *ep, const void *buf, size_t count, void *result,
@@ -80,7 +84,7 @@ static ssize_t scan(struct fid_ep *ep, const void *buf, size_t count, void *resu
 	struct coll_args args = { FI_COLL_SCAN, datatype, op,	 false, coll_addr, 0,
 				  buf,		result,	  count, flags, context };
 
-	return is_ep(ep) ? coll_post(ep, &args) : -FI_EINVAL;
+	return is_ep(ep) ? coll_ep_post(ep, &args, NULL) : -FI_EINVAL;
 }
 
 static ssize_t exscan(struct fid_ep *ep, const void *buf, size_t count, void *result,
@@ -90,13 +94,13 @@ static ssize_t exscan(struct fid_ep *ep, const void *buf, size_t count, void *re
 	struct coll_args args = { FI_COLL_EXSCAN, datatype, op,	   false,  coll_addr, 0, buf,
 				  result,	  count,    flags, context };
 
-	return is_ep(ep) ? coll_post(ep, &args) : -FI_EINVAL;
+	return is_ep(ep) ? coll_ep_post(ep, &args, NULL) : -FI_EINVAL;
 }
 
 /* What a call on a group or an endpoint holds while it works. */
 struct visit {
-	struct coll_station *station;
-	struct coll_team *team;
+	struct coll_endpoint *endpoint;
+	struct coll_group *group;
 	bool locked;
 };
 
@@ -104,11 +108,11 @@ static int enter_ep(struct visit *visit, struct fid_ep *ep)
 {
 	if (!is_ep(ep))
 		return -FI_EINVAL;
-	visit->station = coll_wrapper(ep, coll_ep)->station;
-	if (!visit->station)
+	visit->endpoint = coll_wrapper(ep, coll_ep)->endpoint;
+	if (!visit->endpoint)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_CTRL,
 				   "the endpoint lacks FI_COLLECTIVE");
-	visit->locked = coll_domain_enter(visit->station->domain);
+	visit->locked = coll_domain_enter(visit->endpoint->domain);
 	return 0;
 }
 
@@ -123,37 +127,37 @@ static int enter_group(struct visit *visit, struct fid_mc *fid, bool arguments_g
 		return COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
 	if ((unsigned int) kind >= COLL_KIND_COUNT)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL, "unknown collective %d", kind);
-	visit->station = mc->station;
-	visit->team = &mc->group.team;
-	visit->locked = coll_domain_enter(mc->station->domain);
+	visit->endpoint = mc->endpoint;
+	visit->group = &mc->membership.group;
+	visit->locked = coll_domain_enter(mc->endpoint->domain);
 	return 0;
 }
 
 static int leave(const struct visit *visit, int ret)
 {
-	coll_domain_leave(visit->station->domain, visit->locked);
+	coll_domain_leave(visit->endpoint->domain, visit->locked);
 	return ret;
 }
 
-static int group_size(struct fid_mc *group, size_t *size)
+static int group_size(struct fid_mc *fid, size_t *size)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, size, 0);
+	int ret = enter_group(&visit, fid, size, 0);
 
 	if (ret)
 		return ret;
-	*size = visit.team->shape.size;
+	*size = coll_group_size(visit.group);
 	return leave(&visit, 0);
 }
 
-static int group_rank(struct fid_mc *group, size_t *rank)
+static int group_rank(struct fid_mc *fid, size_t *rank)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, rank, 0);
+	int ret = enter_group(&visit, fid, rank, 0);
 
 	if (ret)
 		return ret;
-	*rank = visit.team->shape.rank;
+	*rank = coll_group_rank(visit.group);
 	return leave(&visit, 0);
 }
 
@@ -173,7 +177,9 @@ static int op_create(struct fid_ep *ep, fi_coll_user_fn fn, size_t element_size,
 				   COLL_MAX_ELEMENT_SIZE);
 	ret = enter_ep(&visit, ep);
 	return ret ? ret
-		   : leave(&visit, coll_user_op_create(&visit.station->hub.engine, &user_op, op));
+		   : leave(&visit,
+			   coll_user_op_create(&visit.endpoint->ctx.engine.schedules.user_ops,
+					       &user_op, op));
 }
 
 static int op_free(struct fid_ep *ep, enum fi_op op)
@@ -181,54 +187,56 @@ static int op_free(struct fid_ep *ep, enum fi_op op)
 	struct visit visit;
 	int ret = enter_ep(&visit, ep);
 
-	return ret ? ret : leave(&visit, coll_user_op_free(&visit.station->hub.engine, op));
+	return ret ? ret
+		   : leave(&visit,
+			   coll_user_op_free(&visit.endpoint->ctx.engine.schedules.user_ops, op));
 }
 
-static int set_timeout(struct fid_mc *group, uint32_t milliseconds)
+static int set_timeout(struct fid_mc *fid, uint32_t milliseconds)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, true, 0);
+	int ret = enter_group(&visit, fid, true, 0);
 
 	if (ret)
 		return ret;
-	visit.team->timeout_ms = milliseconds;
+	visit.group->timeout_ms = milliseconds;
 	return leave(&visit, 0);
 }
 
 /* Without a lock the domain may be another thread's, which is then left to do the work. */
-static int abort_group(struct fid_mc *group)
+static int abort_group(struct fid_mc *fid)
 {
-	struct coll_mc *mc = coll_mc_check(group);
-	struct coll_station *station;
+	struct coll_mc *mc = coll_mc_check(fid);
+	struct coll_endpoint *endpoint;
 
 	if (!mc)
 		return -FI_EINVAL;
-	if (!mc->group.joined)
+	if (!mc->membership.joined)
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_CTRL, "the join has not succeeded");
-	station = mc->station;
-	coll_team_request_abort(&mc->group.team);
-	if (station->domain->always_locks) {
-		pthread_mutex_lock(&station->domain->lock);
-		coll_engine_sweep(&station->hub.engine);
-		coll_domain_stir(station->domain);
-		coll_domain_unlock(station->domain);
+	endpoint = mc->endpoint;
+	coll_group_request_abort(&mc->membership.group);
+	if (endpoint->domain->always_locks) {
+		pthread_mutex_lock(&endpoint->domain->lock);
+		coll_engine_sweep(&endpoint->ctx.engine);
+		coll_domain_stir(endpoint->domain);
+		coll_domain_unlock(endpoint->domain);
 		return 0;
 	}
-	for (size_t i = 0; i < station->sources.count; i++)
-		coll_waiter_kick(&((struct coll_source *) station->sources.items[i])->waiter);
+	for (size_t i = 0; i < endpoint->sources.count; i++)
+		coll_waiter_kick(&((struct coll_source *) endpoint->sources.items[i])->waiter);
 	return 0;
 }
 
-static int failed_ranks(struct fid_mc *group, size_t *ranks, size_t *count)
+static int failed_ranks(struct fid_mc *fid, size_t *ranks, size_t *count)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, count && (ranks || !*count), 0);
+	int ret = enter_group(&visit, fid, count && (ranks || !*count), 0);
 	size_t found = 0;
 
 	if (ret)
 		return ret;
-	for (uint32_t rank = 0; rank < visit.team->shape.size; rank++) {
-		if (visit.team->members[rank].failed && found++ < *count)
+	for (uint32_t rank = 0; rank < coll_group_size(visit.group); rank++) {
+		if (visit.group->members[rank].failed && found++ < *count)
 			ranks[found - 1] = rank;
 	}
 	ret = found > *count ? -FI_ETOOSMALL : 0;
@@ -236,25 +244,25 @@ static int failed_ranks(struct fid_mc *group, size_t *ranks, size_t *count)
 	return leave(&visit, ret);
 }
 
-static int counters(struct fid_mc *group, enum fi_coll_kind kind, struct fi_coll_counters *out)
+static int counters(struct fid_mc *fid, enum fi_coll_kind kind, struct fi_coll_counters *out)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, out, kind);
+	int ret = enter_group(&visit, fid, out, kind);
 
 	if (ret)
 		return ret;
-	out->calls = visit.team->stats[kind].calls;
-	out->bytes = visit.team->stats[kind].bytes;
+	out->calls = visit.group->stats[kind].calls;
+	out->bytes = visit.group->stats[kind].bytes;
 	out->nanoseconds =
-		coll_cycles_to_ns(&visit.team->engine->epoch, visit.team->stats[kind].cycles);
+		coll_cycles_to_ns(&visit.group->engine->epoch, visit.group->stats[kind].cycles);
 	return leave(&visit, 0);
 }
 
-static int algorithm(struct fid_mc *group, enum fi_coll_kind kind, size_t index, const char **name,
+static int algorithm(struct fid_mc *fid, enum fi_coll_kind kind, size_t index, const char **name,
 		     uint64_t *calls)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, name, kind);
+	int ret = enter_group(&visit, fid, name, kind);
 
 	if (ret)
 		return ret;
@@ -262,14 +270,14 @@ static int algorithm(struct fid_mc *group, enum fi_coll_kind kind, size_t index,
 		return leave(&visit, -FI_ENODATA);
 	*name = coll_algo_name(coll_algo_at(kind, index));
 	if (calls)
-		*calls = visit.team->stats[kind].algo_calls[index];
+		*calls = visit.group->stats[kind].algo_calls[index];
 	return leave(&visit, 0);
 }
 
-static int force_algorithm(struct fid_mc *group, enum fi_coll_kind kind, const char *name)
+static int force_algorithm(struct fid_mc *fid, enum fi_coll_kind kind, const char *name)
 {
 	struct visit visit;
-	int ret = enter_group(&visit, group, true, kind);
+	int ret = enter_group(&visit, fid, true, kind);
 
 	if (ret)
 		return ret;
@@ -277,7 +285,7 @@ static int force_algorithm(struct fid_mc *group, enum fi_coll_kind kind, const c
 		ret = COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL, "%s has no algorithm \"%s\"",
 				  coll_kind_name(kind), name);
 	else
-		coll_team_force(visit.team, kind, name ? coll_algo_find(kind, name) : NULL);
+		coll_group_force(visit.group, kind, name ? coll_algo_find(kind, name) : NULL);
 	return leave(&visit, ret);
 }
 

@@ -3,8 +3,8 @@
  * The layer's libfabric objects.
  *
  * A domain's lock guards its AVs' directories, its CQs' queues, its counters' sums and its
- * stations. Under FI_THREAD_DOMAIN it is taken only while a join is pending, because then the EQ,
- * which is the fabric's, may drive a station from another thread. Where collectives are in use
+ * endpoints. Under FI_THREAD_DOMAIN it is taken only while a join is pending, because then the EQ,
+ * which is the fabric's, may drive a endpoint from another thread. Where collectives are in use
  * the lower provider is thread safe, so calls that pass through take no lock.
  *
  * Locks are taken in this order: an EQ's `bindings_lock`, the domain's, an EQ's `events_lock`.
@@ -19,9 +19,10 @@
 #include <rdma/fi_tagged.h>
 
 #include "base/compat.h"
+#include "base/patience.h"
 #include "fid/object.h"
 #include "fid/waiter.h"
-#include "group/group.h"
+#include "group/membership.h"
 
 struct coll_fabric {
 	struct coll_object object;
@@ -53,16 +54,16 @@ struct coll_domain {
 /* What a CQ, a counter or a progress thread drives and waits for. */
 struct coll_source {
 	struct coll_domain *domain;
-	struct coll_refs stations;
+	struct coll_refs endpoints;
 	/* Reads since the lower object was last polled, and when that was. */
 	uint32_t skips;
 	uint64_t polled_ms;
-	uint32_t idle_reads;
+	struct coll_patience patience;
 
 	struct coll_waiter waiter;
 	struct coll_list armed;
 	uint32_t sleepers;
-	/* How many links the waiter is known to watch. */
+	/* How many transports the waiter is known to watch. */
 	size_t watched;
 	/* Whether there is news that a sleep would miss. */
 	bool (*ready)(struct coll_source *source);
@@ -114,7 +115,7 @@ struct coll_eq {
 	struct coll_waitset *waitset;
 
 	pthread_mutex_t bindings_lock;
-	struct coll_refs stations;
+	struct coll_refs endpoints;
 	/* Objects that the lower EQ's entries may name. */
 	struct coll_refs objects;
 
@@ -154,7 +155,7 @@ enum coll_direction {
 };
 
 /* An endpoint's collective side. Its aliases share it. */
-struct coll_station {
+struct coll_endpoint {
 	struct coll_domain *domain;
 	struct coll_cq *cqs[COLL_DIRECTIONS];
 	struct coll_cntr *cntrs[COLL_DIRECTIONS];
@@ -169,7 +170,7 @@ struct coll_station {
 	struct coll_refs sources;
 	struct coll_driver *driver;
 	struct fi_info *info;
-	struct coll_hub hub;
+	struct coll_context ctx;
 };
 
 /* Also a scalable endpoint, a context, or an alias. */
@@ -177,7 +178,7 @@ struct coll_ep {
 	struct coll_object object;
 	struct fid_ep fid;
 	struct fid_ep *lower;
-	struct coll_station *station; /* NULL without FI_COLLECTIVE */
+	struct coll_endpoint *endpoint; /* NULL without FI_COLLECTIVE */
 	bool is_alias;
 	/* Of the calls that take none. */
 	uint64_t op_flags[COLL_DIRECTIONS];
@@ -190,11 +191,11 @@ struct coll_ep {
 struct coll_mc {
 	struct coll_object object;
 	struct fid_mc fid;
-	struct coll_station *station; /* NULL once its endpoint is closed */
+	struct coll_endpoint *endpoint; /* NULL once its endpoint is closed */
 	/* Its join's event, while that waits in the EQ. */
 	struct coll_list event;
 	struct coll_fault fault;
-	struct coll_group group;
+	struct coll_membership membership;
 };
 
 #define coll_wrapper(pointer, type) coll_container(pointer, struct type, fid)
@@ -303,7 +304,7 @@ static COLL_HOT void coll_domain_stir(struct coll_domain *domain)
 /* cq_queue.c */
 bool coll_cq_grow(struct coll_cq *cq);
 void coll_cq_discard(struct coll_cq *cq);
-/* Moves the lower CQ's entries to the hub or to the queue. Returns whether there were any. */
+/* Moves the lower CQ's entries to the context or to the queue. Returns whether there were any. */
 bool coll_cq_drain(struct coll_cq *cq);
 /* Takes the layer's own out of entries that were read. Returns how many are left. */
 size_t coll_cq_filter(struct coll_cq *cq, char *entries, fi_addr_t *sources, size_t count);
@@ -331,37 +332,38 @@ void coll_eq_detach(struct coll_eq *eq, struct coll_refs *list, void *item);
 void coll_eq_post(struct coll_eq *eq, struct coll_mc *mc);
 void coll_eq_retract(struct coll_eq *eq, struct coll_mc *mc);
 
-/* station.c */
-int coll_station_open(struct coll_domain *domain, struct fi_info *lower_info,
-		      struct coll_station **station);
-int coll_station_check_bind(const struct coll_station *station, struct fid *fid);
-int coll_station_bind(struct coll_station *station, struct fid *fid, uint64_t flags);
-int coll_station_enable(struct coll_ep *ep);
+/* endpoint.c */
+int coll_endpoint_open(struct coll_domain *domain, struct fi_info *lower_info,
+		       struct coll_endpoint **endpoint);
+int coll_endpoint_check_bind(const struct coll_endpoint *endpoint, struct fid *fid);
+int coll_endpoint_bind(struct coll_endpoint *endpoint, struct fid *fid, uint64_t flags);
+int coll_endpoint_enable(struct coll_ep *ep);
 /* Before the lower endpoint is closed, and after. */
-void coll_station_quiesce(struct coll_station *station);
-void coll_station_close(struct coll_station *station);
-bool coll_station_drain(struct coll_station *station);
-bool coll_station_drive_joins(struct coll_station *station);
+void coll_endpoint_quiesce(struct coll_endpoint *endpoint);
+void coll_endpoint_close(struct coll_endpoint *endpoint);
+bool coll_endpoint_drain(struct coll_endpoint *endpoint);
+bool coll_endpoint_drive_joins(struct coll_endpoint *endpoint);
 
 /* driver.c */
-int coll_driver_start(struct coll_station *station);
-void coll_driver_stop(struct coll_station *station);
+int coll_driver_start(struct coll_endpoint *endpoint);
+void coll_driver_stop(struct coll_endpoint *endpoint);
 
 /* mc.c */
 int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint64_t flags,
 		 struct fid_mc **mc, void *context);
 int coll_mc_shrink(struct fid_mc *parent, uint64_t flags, struct fid_mc **mc, void *context);
-void coll_mc_join_ended(struct coll_group *group, const struct coll_fault *fault);
-void coll_mc_orphan(struct coll_group *group);
+void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault);
+void coll_mc_orphan(struct coll_membership *membership);
 /* NULL, with a warning, unless it is the layer's and its endpoint is open. */
 struct coll_mc *coll_mc_check(struct fid_mc *mc);
 
-static COLL_HOT struct coll_group *coll_station_group(struct coll_station *station, fi_addr_t addr)
+static COLL_HOT struct coll_membership *coll_endpoint_membership(struct coll_endpoint *endpoint,
+								 fi_addr_t addr)
 {
-	struct coll_team *team = coll_engine_team(&station->hub.engine, (uint32_t) addr);
+	struct coll_group *group = coll_engine_group(&endpoint->ctx.engine, (uint32_t) addr);
 
-	return team && addr >> 32 == station->addr_base >> 32
-		       ? coll_container(team, struct coll_group, team)
+	return group && addr >> 32 == endpoint->addr_base >> 32
+		       ? coll_container(group, struct coll_membership, group)
 		       : NULL;
 }
 

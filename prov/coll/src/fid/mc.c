@@ -4,55 +4,55 @@
 
 #define JOIN_FLAGS (FI_COLLECTIVE | FI_SEND | FI_RECV | FI_COLL_REPRODUCIBLE)
 
-static struct coll_mc *mc_of(struct coll_group *group)
+static struct coll_mc *mc_of(struct coll_membership *membership)
 {
-	return coll_container(group, struct coll_mc, group);
+	return coll_container(membership, struct coll_mc, membership);
 }
 
 struct coll_mc *coll_mc_check(struct fid_mc *fid)
 {
 	if (!coll_object_check((struct fid *) fid, FI_CLASS_MC))
 		return NULL;
-	if (coll_wrapper(fid, coll_mc)->station)
+	if (coll_wrapper(fid, coll_mc)->endpoint)
 		return coll_wrapper(fid, coll_mc);
 	COLL_WARN(FI_LOG_EP_CTRL, "the group's endpoint is closed");
 	return NULL;
 }
 
-void coll_mc_join_ended(struct coll_group *group, const struct coll_fault *fault)
+void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault)
 {
-	struct coll_mc *mc = mc_of(group);
-	fi_addr_t addr = mc->station->addr_base | group->team.handle;
+	struct coll_mc *mc = mc_of(membership);
+	fi_addr_t addr = mc->endpoint->addr_base | membership->group.handle;
 
 	if (fault)
 		mc->fault = *fault;
 	/* Only a shrink that started again has a new one. */
 	if (mc->fid.fi_addr != addr)
 		mc->fid.fi_addr = addr;
-	mc->station->domain->joins--;
-	coll_eq_post(mc->station->eq, mc);
+	mc->endpoint->domain->joins--;
+	coll_eq_post(mc->endpoint->eq, mc);
 }
 
 static int leave(struct coll_mc *mc, bool force)
 {
-	struct coll_station *station = mc->station;
-	bool joining = mc->group.join;
-	int ret = coll_group_close(&mc->group, force);
+	struct coll_endpoint *endpoint = mc->endpoint;
+	bool joining = mc->membership.join;
+	int ret = coll_membership_close(&mc->membership, force);
 
 	/* With no join the lock may not be held, and an EQ's thread may be reading the count. */
 	if (joining)
-		station->domain->joins--;
-	coll_domain_stir(station->domain);
+		endpoint->domain->joins--;
+	coll_domain_stir(endpoint->domain);
 	if (ret)
 		return ret;
-	coll_eq_retract(station->eq, mc);
-	mc->station = NULL;
+	coll_eq_retract(endpoint->eq, mc);
+	mc->endpoint = NULL;
 	return 0;
 }
 
-void coll_mc_orphan(struct coll_group *group)
+void coll_mc_orphan(struct coll_membership *membership)
 {
-	leave(mc_of(group), true);
+	leave(mc_of(membership), true);
 }
 
 static int mc_close(struct fid *fid)
@@ -60,8 +60,8 @@ static int mc_close(struct fid *fid)
 	struct coll_mc *mc = coll_wrapper(fid, coll_mc);
 	int ret = 0;
 
-	if (mc->station) {
-		struct coll_domain *domain = mc->station->domain;
+	if (mc->endpoint) {
+		struct coll_domain *domain = mc->endpoint->domain;
 		bool locked = coll_domain_enter(domain);
 
 		ret = leave(mc, false);
@@ -79,7 +79,7 @@ static struct fi_ops mc_fid_ops = {
 };
 
 /* Takes the lock, which from now until the join ends is always needed. */
-static struct coll_mc *begin_join(struct coll_station *station, void *context)
+static struct coll_mc *begin_join(struct coll_endpoint *endpoint, void *context)
 {
 	struct coll_mc *mc = calloc(1, sizeof(*mc));
 
@@ -87,56 +87,56 @@ static struct coll_mc *begin_join(struct coll_station *station, void *context)
 		return NULL;
 	coll_object_init(&mc->object, FI_CLASS_MC, &mc_fid_ops, context, NULL, NULL);
 	coll_list_init(&mc->event);
-	mc->station = station;
-	pthread_mutex_lock(&station->domain->lock);
+	mc->endpoint = endpoint;
+	pthread_mutex_lock(&endpoint->domain->lock);
 	return mc;
 }
 
 static int launch_join(struct coll_mc *mc, int ret, struct fid_mc **opened)
 {
-	struct coll_station *station = mc->station;
+	struct coll_endpoint *endpoint = mc->endpoint;
 
 	if (!ret) {
-		mc->fid.fi_addr = station->addr_base | mc->group.team.handle;
+		mc->fid.fi_addr = endpoint->addr_base | mc->membership.group.handle;
 		*opened = &mc->fid;
-		station->domain->joins++;
-		coll_hub_progress(&station->hub);
-		coll_domain_stir(station->domain);
+		endpoint->domain->joins++;
+		coll_context_progress(&endpoint->ctx);
+		coll_domain_stir(endpoint->domain);
 	}
-	coll_domain_unlock(station->domain);
+	coll_domain_unlock(endpoint->domain);
 	if (ret)
 		free(mc);
 	else
-		coll_waiter_kick(&station->eq->waiter);
+		coll_waiter_kick(&endpoint->eq->waiter);
 	return ret;
 }
 
-static bool is_known_address(struct coll_station *station, fi_addr_t addr)
+static bool is_known_address(struct coll_endpoint *endpoint, fi_addr_t addr)
 {
-	if (addr == FI_ADDR_NOTAVAIL || coll_station_group(station, addr))
+	if (addr == FI_ADDR_NOTAVAIL || coll_endpoint_membership(endpoint, addr))
 		return true;
-	coll_list_foreach (&station->av->sets, struct coll_av_set, set, entry) {
+	coll_list_foreach (&endpoint->av->sets, struct coll_av_set, set, entry) {
 		if (set->addr == addr)
 			return true;
 	}
 	return false;
 }
 
-static int check_join(const struct coll_station *station, const struct fid_av_set *set,
+static int check_join(const struct coll_endpoint *endpoint, const struct fid_av_set *set,
 		      uint64_t flags)
 {
-	if (!station)
+	if (!endpoint)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_CTRL,
 				   "the endpoint lacks FI_COLLECTIVE");
 	if (flags & ~JOIN_FLAGS)
 		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_EP_CTRL, "unknown flags for a join");
-	if (!station->eq)
+	if (!endpoint->eq)
 		return COLL_REFUSE(FI_ENOEQ, FI_LOG_EP_CTRL, "a join needs an EQ on the endpoint");
-	if (!station->enabled)
+	if (!endpoint->enabled)
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_CTRL, "the endpoint is not enabled");
 	if (!coll_object_check((const struct fid *) set, FI_CLASS_AV_SET))
 		return -FI_EINVAL;
-	if (coll_wrapper(set, coll_av_set)->av != station->av)
+	if (coll_wrapper(set, coll_av_set)->av != endpoint->av)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
 				   "the set is not of the endpoint's AV");
 	return 0;
@@ -145,7 +145,7 @@ static int check_join(const struct coll_station *station, const struct fid_av_se
 int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint64_t flags,
 		 struct fid_mc **opened, void *context)
 {
-	int ret = addr && opened ? check_join(ep->station, addr->set, flags)
+	int ret = addr && opened ? check_join(ep->endpoint, addr->set, flags)
 				 : COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
 	const struct coll_av_set *set;
 	struct coll_mc *mc;
@@ -153,12 +153,12 @@ int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint
 	if (ret)
 		return ret;
 	set = coll_wrapper(addr->set, coll_av_set);
-	mc = begin_join(ep->station, context);
+	mc = begin_join(ep->endpoint, context);
 	if (!mc)
 		return -FI_ENOMEM;
-	if (is_known_address(ep->station, addr->coll_addr))
-		ret = coll_group_join(&mc->group, &ep->station->hub, &set->set, set->key,
-				      set->key_size, flags & FI_COLL_REPRODUCIBLE);
+	if (is_known_address(ep->endpoint, addr->coll_addr))
+		ret = coll_membership_join(&mc->membership, &ep->endpoint->ctx, &set->set, set->key,
+					   set->key_size, flags & FI_COLL_REPRODUCIBLE);
 	else
 		ret = COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
 				  "coll_addr is not a set's, a group's or FI_ADDR_NOTAVAIL");
@@ -173,10 +173,11 @@ int coll_mc_shrink(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, v
 		return parent ? COLL_REFUSE_NULL(FI_LOG_EP_CTRL) : -FI_EINVAL;
 	if (flags)
 		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_EP_CTRL, "shrink takes no flags");
-	if (!parent->group.joined)
+	if (!parent->membership.joined)
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_CTRL, "the group was never joined");
-	mc = begin_join(parent->station, context);
+	mc = begin_join(parent->endpoint, context);
 	if (!mc)
 		return -FI_ENOMEM;
-	return launch_join(mc, coll_group_shrink(&mc->group, &parent->group), opened);
+	return launch_join(mc, coll_membership_shrink(&mc->membership, &parent->membership),
+			   opened);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Checks a collective's arguments, and hands it to the engine. */
-#ifndef COLL_POST_H
-#define COLL_POST_H
+/* Finds a collective's group, and hands the call to the engine. */
+#ifndef COLL_FID_POST_H
+#define COLL_FID_POST_H
 
+#include "engine/post.h"
 #include "fid/fid.h"
 
 /* All are met, or say nothing that the arguments do not. */
@@ -23,71 +24,57 @@ struct coll_args {
 	void *context;
 };
 
-/* Says why the call cannot go on. */
-ssize_t coll_post_refusal(struct coll_station *station, const struct coll_args *args);
+/* Says why the call cannot go on. By value, so that the arguments need not be in memory. */
+ssize_t coll_post_refusal(struct coll_endpoint *endpoint, struct coll_args args);
 
-/* NULL unless the group can take a collective with these arguments, whose shared part it gives. */
-static COLL_HOT struct coll_team *
-coll_post_admit(struct coll_station *station, const struct coll_args *args, struct coll_what *what)
+static COLL_HOT ssize_t coll_endpoint_post(struct coll_endpoint *endpoint,
+					   const struct coll_args *args,
+					   const struct coll_blocks *sides)
 {
-	struct coll_group *group = coll_station_group(station, args->coll_addr);
-	uint32_t root = 0;
+	struct coll_membership *membership = coll_endpoint_membership(endpoint, args->coll_addr);
+	struct coll_desc desc = {
+		.what = { args->kind, args->datatype, args->op, 0 },
+		.input = args->buf,
+		.result = args->result,
+		.count = args->count,
+		.context = args->context,
+		.wants_completion = !endpoint->selective || args->flags & FI_COMPLETION,
+	};
+	int ret;
 
-	if (coll_unlikely(!group || !atomic_load_explicit(&group->joined, memory_order_relaxed) ||
+	if (coll_unlikely(!membership ||
+			  !atomic_load_explicit(&membership->joined, memory_order_relaxed) ||
 			  args->flags & ~COLL_OP_FLAGS ||
 			  ((unsigned int) args->datatype | (unsigned int) args->op) > UINT16_MAX ||
-			  group->team.outstanding == COLL_MAX_OUTSTANDING))
-		return NULL;
-	if (args->rooted && (root = coll_group_rank_of(group, args->root_addr)) == COLL_NO_RANK)
-		return NULL;
-	*what = (struct coll_what){
-		.kind = args->kind, .datatype = args->datatype, .op = args->op, .root = root
-	};
-	return &group->team;
+			  membership->group.outstanding == COLL_MAX_OUTSTANDING))
+		return coll_post_refusal(endpoint, *args);
+	if (args->rooted &&
+	    (desc.what.root = coll_membership_rank_of(membership, args->root_addr)) == COLL_NO_RANK)
+		return coll_post_refusal(endpoint, *args);
+	if (coll_unlikely(!coll_cq_reserve(endpoint->cqs[COLL_TX])))
+		return -FI_ENOMEM;
+	ret = sides ? coll_post_varying(&membership->group, &desc, sides)
+		    : coll_post(&membership->group, &desc);
+	if (coll_unlikely(ret))
+		endpoint->cqs[COLL_TX]->reserved--;
+	coll_domain_stir(endpoint->domain);
+	return ret;
 }
 
-static COLL_HOT int coll_post_recipe(struct coll_team *team, struct coll_what what, size_t count,
-				     struct coll_recipe **recipe)
+/* Inlined into each call, where most of its tests fold away. `sides` is NULL unless blocks vary. */
+static COLL_HOT ssize_t coll_ep_post(struct fid_ep *ep, const struct coll_args *args,
+				     const struct coll_blocks *sides)
 {
-	*recipe = coll_recipe_find(team, what, count);
-	return coll_likely(*recipe) ? 0 : coll_recipe_make(team, what, count, recipe);
+	struct coll_endpoint *endpoint = coll_wrapper(ep, coll_ep)->endpoint;
+	ssize_t ret;
+	bool locked;
+
+	if (coll_unlikely(!endpoint))
+		return coll_post_refusal(endpoint, *args);
+	locked = coll_domain_enter(endpoint->domain);
+	ret = coll_endpoint_post(endpoint, args, sides);
+	coll_domain_leave(endpoint->domain, locked);
+	return ret;
 }
-
-/* Takes the spans, which may be NULL, unless it fails. */
-static COLL_HOT ssize_t coll_post_op(struct coll_station *station, struct coll_team *team,
-				     struct coll_recipe *recipe, const struct coll_args *args,
-				     bool in_place, struct coll_spans *spans)
-{
-	struct coll_op *op;
-
-	if (coll_unlikely(!recipe->plans[in_place]) && coll_recipe_plan(team, recipe, in_place))
-		return -FI_ENOMEM;
-	if (coll_unlikely(!coll_cq_reserve(station->cqs[COLL_TX])))
-		return -FI_ENOMEM;
-	op = coll_op_create(team, recipe, in_place, args->buf, args->result);
-	if (coll_unlikely(!op)) {
-		station->cqs[COLL_TX]->reserved--;
-		return -FI_ENOMEM;
-	}
-	if (spans)
-		coll_op_set_spans(team, op, spans);
-	op->context = args->context;
-	op->wants_completion = !station->selective || args->flags & FI_COMPLETION;
-	coll_team_post(team, op);
-	coll_domain_stir(station->domain);
-	return 0;
-}
-
-/* A collective whose blocks are all of one size. */
-ssize_t coll_post(struct fid_ep *ep, const struct coll_args *args);
-
-/* One whose blocks vary. A side with no counts has one block, of args->count elements. */
-struct coll_blocks {
-	bool per_rank;
-	const size_t *counts, *offsets;
-};
-
-ssize_t coll_post_varying(struct fid_ep *ep, const struct coll_args *args,
-			  struct coll_blocks inputs, struct coll_blocks results);
 
 #endif

@@ -5,7 +5,7 @@
 int coll_query_collective(struct fid_domain *domain, enum fi_collective_op collective,
 			  struct fi_collective_attr *attr, uint64_t flags)
 {
-	struct coll_what what = { .kind = collective };
+	struct coll_what what = { .kind = (enum fi_coll_kind) collective };
 	bool reduces = collective == FI_ALLREDUCE || collective == FI_REDUCE ||
 		       collective == FI_REDUCE_SCATTER;
 	size_t size;
@@ -19,9 +19,9 @@ int coll_query_collective(struct fid_domain *domain, enum fi_collective_op colle
 		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_DOMAIN, "unknown flags for a query");
 	if ((unsigned int) collective > FI_GATHER)
 		return -FI_EOPNOTSUPP;
-	what.datatype = MIN((unsigned int) attr->datatype, UINT16_MAX);
-	what.op = MIN((unsigned int) attr->op, UINT16_MAX);
-	if (coll_element_size(NULL, what, &size))
+	what.datatype = attr->datatype;
+	what.op = attr->op;
+	if (coll_element_size(&what, &size))
 		return -FI_EOPNOTSUPP;
 	/* The count is one that works in a group of any size. */
 	attr->datatype_attr.size = collective == FI_BARRIER ? 0 : size;

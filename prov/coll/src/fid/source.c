@@ -13,28 +13,29 @@ void coll_domain_wake(struct coll_domain *domain)
 		coll_waiter_kick(&coll_list_pop(&domain->armed, struct coll_source, armed)->waiter);
 }
 
-/* Counts the links that have a descriptor; with `add`, those that could be put in the set. */
-static size_t count_links(struct coll_source *source, bool add)
+/* Counts the transports that have a descriptor; with `add`, those that could be put in the set. */
+static size_t count_transports(struct coll_source *source, bool add)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < source->stations.count * COLL_LINK_KINDS; i++) {
-		struct coll_station *station = source->stations.items[i / COLL_LINK_KINDS];
-		struct coll_link *link = station->hub.engine.links[i % COLL_LINK_KINDS];
+	for (size_t i = 0; i < source->endpoints.count * COLL_TRANSPORT_KINDS; i++) {
+		struct coll_endpoint *endpoint = source->endpoints.items[i / COLL_TRANSPORT_KINDS];
+		struct coll_transport *transport =
+			endpoint->ctx.engine.transports[i % COLL_TRANSPORT_KINDS];
 
-		count += link && link->wait_fd >= 0 &&
-			 (!add || coll_waiter_watch(&source->waiter, link->wait_fd));
+		count += transport && transport->wait_fd >= 0 &&
+			 (!add || coll_waiter_watch(&source->waiter, transport->wait_fd));
 	}
 	return count;
 }
 
 /* Links are opened by joins, long after the waiter. Returns whether it can sleep on them all. */
-static bool watch_links(struct coll_source *source)
+static bool watch_transports(struct coll_source *source)
 {
-	size_t count = count_links(source, false);
+	size_t count = count_transports(source, false);
 
 	if (source->watched != count)
-		source->watched = count_links(source, true);
+		source->watched = count_transports(source, true);
 	return source->watched == count;
 }
 
@@ -42,16 +43,16 @@ static int source_arm(struct coll_waiter *waiter)
 {
 	struct coll_source *source = source_of_waiter(waiter);
 	bool locked = coll_domain_enter(source->domain);
-	int limit_ms = watch_links(source) ? -1 : COLL_SLICE_MS;
+	int limit_ms = watch_transports(source) ? -1 : COLL_SLICE_MS;
 
-	for (size_t i = 0; i < source->stations.count; i++) {
-		struct coll_station *station = source->stations.items[i];
+	for (size_t i = 0; i < source->endpoints.count; i++) {
+		struct coll_endpoint *endpoint = source->endpoints.items[i];
 
-		limit_ms = coll_shorter_wait(limit_ms, coll_engine_arm(&station->hub.engine));
-		if (!waiter->exported && coll_engine_busy(&station->hub.engine))
+		limit_ms = coll_shorter_wait(limit_ms, coll_engine_arm(&endpoint->ctx.engine));
+		if (!waiter->exported && coll_engine_busy(&endpoint->ctx.engine))
 			limit_ms = coll_shorter_wait(limit_ms, COLL_SLICE_MS);
-		if (coll_hub_busy(&station->hub))
-			limit_ms = coll_station_drive_joins(station)
+		if (coll_context_busy(&endpoint->ctx))
+			limit_ms = coll_endpoint_drive_joins(endpoint)
 					   ? 0
 					   : coll_shorter_wait(limit_ms, COLL_SLICE_MS);
 	}

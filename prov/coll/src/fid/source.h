@@ -10,35 +10,45 @@
 /* While a collective waits, the lower object gets one read in this many. */
 #define COLL_SKIPS_LOCAL 512
 #define COLL_SKIPS_REMOTE 16
-/* Reads in vain, after which a member may be keeping the one that it waits for from running. */
-#define COLL_IDLE_BEFORE_YIELD 4096
 
+/* What the endpoints are waiting for. */
 struct coll_drive {
-	bool moved, busy, joining, remote, crowded;
+	bool busy, joining, remote, oversubscribed;
 	uint64_t now_ms;
 };
 
-static COLL_HOT struct coll_drive coll_source_drive(struct coll_source *source)
+/* Returns whether anything happened. */
+static COLL_HOT bool coll_source_drive(struct coll_source *source)
+{
+	bool moved = false;
+
+	for (size_t i = 0; i < source->endpoints.count; i++) {
+		struct coll_endpoint *endpoint = source->endpoints.items[i];
+
+		moved |= coll_engine_progress(&endpoint->ctx.engine);
+		if (coll_unlikely(coll_context_busy(&endpoint->ctx)))
+			moved |= coll_endpoint_drive_joins(endpoint);
+	}
+	if (moved) {
+		source->patience.polls = 0;
+		coll_domain_stir(source->domain);
+	}
+	return moved;
+}
+
+static COLL_HOT struct coll_drive coll_source_survey(const struct coll_source *source)
 {
 	struct coll_drive drive = { 0 };
 
-	for (size_t i = 0; i < source->stations.count; i++) {
-		struct coll_station *station = source->stations.items[i];
-		struct coll_engine *engine = &station->hub.engine;
+	for (size_t i = 0; i < source->endpoints.count; i++) {
+		const struct coll_endpoint *endpoint = source->endpoints.items[i];
+		const struct coll_engine *engine = &endpoint->ctx.engine;
 
-		drive.moved |= coll_engine_progress(engine);
-		if (coll_unlikely(coll_hub_busy(&station->hub))) {
-			drive.moved |= coll_station_drive_joins(station);
-			drive.joining = coll_hub_joining(&station->hub);
-		}
+		drive.joining |= coll_context_joining(&endpoint->ctx);
 		drive.busy |= coll_engine_busy(engine);
-		drive.remote |= engine->remote_busy;
-		drive.crowded |= engine->crowded;
-		drive.now_ms = engine->tick_ms;
-	}
-	if (drive.moved) {
-		source->idle_reads = 0;
-		coll_domain_stir(source->domain);
+		drive.remote |= engine->remote_outstanding;
+		drive.oversubscribed |= engine->oversubscribed;
+		drive.now_ms = MAX(drive.now_ms, engine->tick_ms);
 	}
 	return drive;
 }
@@ -58,10 +68,8 @@ static COLL_HOT bool coll_source_lower_due(struct coll_source *source,
 static COLL_HOT bool coll_source_should_yield(struct coll_source *source,
 					      const struct coll_drive *drive)
 {
-	if (!drive->busy && !drive->joining)
-		return false;
-	return drive->crowded || drive->joining ||
-	       (!drive->moved && ++source->idle_reads >= COLL_IDLE_BEFORE_YIELD);
+	return drive->joining ||
+	       (drive->busy && coll_patience_is_spent(&source->patience, drive->oversubscribed));
 }
 
 #endif

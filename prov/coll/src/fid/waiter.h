@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * How a thread sleeps on a CQ, counter or EQ: on one epoll set, of the lower object's descriptor,
- * the links' descriptors, and an eventfd for other threads.
+ * the transports' descriptors, and an eventfd for other threads.
  */
 #ifndef COLL_WAITER_H
 #define COLL_WAITER_H

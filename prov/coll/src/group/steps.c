@@ -1,104 +1,106 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * What a join settles, step by step: the members' cards; who shares memory; and, unless all do,
- * their private addresses. Every member decides from the same records, so all take the same steps.
+ * What a join settles, step by step: the members' process info; who shares memory; and, unless all
+ * do, their private addresses. Every member decides from the same records, so all take the same
+ * steps.
  */
+#include "engine/group.h"
 #include "group/join.h"
-#include "group/place.h"
-#include "link/shm/shm.h"
-#include "link/tagged/tagged.h"
-
-#define OFFER_PATIENCE_MS 2000
+#include "transport/ofi/ofi.h"
+#include "transport/shm/shm.h"
 
 struct coll_neighbor {
 	uint64_t key; /* the contact's serial */
-	struct coll_peer *peer;
+	uint64_t shm_id;
 	UT_hash_handle hh;
 };
 
-static const struct coll_shape *shape_of(const struct coll_join *join)
+static struct coll_group *group_of(const struct coll_join *join)
 {
-	return &join->group->team.shape;
+	return &join->membership->group;
 }
 
-static struct coll_link **link_of(const struct coll_join *join, enum coll_link_kind kind)
+static struct coll_transport **transport_of(const struct coll_join *join,
+					    enum coll_transport_kind kind)
 {
-	return &join->group->hub->engine.links[kind];
+	return &group_of(join)->engine->transports[kind];
 }
 
-static bool is_local(const struct coll_join *join, uint32_t rank)
+bool coll_steps_neighbor_has_ended(struct coll_context *ctx,
+				   const struct coll_member_address *address)
 {
-	return rank != shape_of(join)->rank &&
-	       join->node_of[rank] == join->node_of[shape_of(join)->rank];
+	struct coll_neighbor *neighbor = COLL_HASH_FIND(ctx->neighbors, address->serial);
+
+	return neighbor &&
+	       coll_shm_has_ended(ctx->engine.transports[COLL_TRANSPORT_LOCAL], neighbor->shm_id);
 }
 
-struct coll_peer *coll_steps_neighbor(struct coll_hub *hub, const struct coll_seat *seat)
+static int note_neighbors(struct coll_join *join)
 {
-	struct coll_neighbor *neighbor = COLL_HASH_FIND(hub->neighbors, seat->serial);
+	struct coll_context *ctx = join->membership->ctx;
 
-	return neighbor ? neighbor->peer : NULL;
-}
+	for (uint32_t rank = 0; rank < join->node.size; rank++) {
+		uint64_t serial = join->membership->addresses[rank].serial;
+		struct coll_neighbor *neighbor;
 
-static int note_neighbor(struct coll_hub *hub, const struct coll_seat *seat, struct coll_peer *peer)
-{
-	struct coll_neighbor *neighbor = COLL_HASH_FIND(hub->neighbors, seat->serial);
-
-	if (!neighbor)
-		neighbor = COLL_HASH_NEW(hub->neighbors, seat->serial);
-	if (!neighbor)
-		return -FI_ENOMEM;
-	neighbor->peer = peer;
+		if (!coll_node_is_local(&join->node, rank))
+			continue;
+		neighbor = COLL_HASH_FIND(ctx->neighbors, serial);
+		if (!neighbor)
+			neighbor = COLL_HASH_NEW(ctx->neighbors, serial);
+		if (!neighbor)
+			return -FI_ENOMEM;
+		neighbor->shm_id = join->infos[rank].shm_id;
+	}
 	return 0;
 }
 
-void coll_steps_cleanup(struct coll_hub *hub)
+void coll_steps_cleanup(struct coll_context *ctx)
 {
-	COLL_HASH_FREE(hub->neighbors);
+	COLL_HASH_FREE(ctx->neighbors);
 }
 
 static bool check(struct coll_join *join, int ret)
 {
-	if (ret)
-		coll_join_fail_on(join, ret, shape_of(join)->rank);
-	return !ret;
+	if (ret < 0)
+		coll_join_fail_on(join, ret, coll_group_rank(group_of(join)));
+	return ret >= 0;
 }
 
-/* A member that has no segment is a node of its own. */
+static void start_step(struct coll_join *join, enum coll_join_step step, const void *record,
+		       size_t record_size)
+{
+	join->step = step;
+	check(join, coll_exchange_start(join, record, record_size));
+}
+
+/* A member that has no shared memory is a node of its own. */
 void coll_steps_begin(struct coll_join *join)
 {
-	struct coll_group *group = join->group;
-	struct coll_hub *hub = group->hub;
-	struct coll_link **local = link_of(join, COLL_LINK_LOCAL);
-	struct coll_card card = hub->card;
+	struct coll_membership *membership = join->membership;
+	struct coll_context *ctx = membership->ctx;
+	struct coll_transport **local = transport_of(join, COLL_TRANSPORT_LOCAL);
+	struct coll_process_info info = ctx->process;
 
-	if (hub->settings.shm && !*local && shape_of(join)->size > 1)
-		coll_shm_open(hub->settings.mover, hub->may_sleep, &hub->engine.user,
-			      &hub->engine.pool, local);
-	card.segment = *local ? coll_shm_id(*local) : 0;
-	card.settings = coll_rules_hash(hub->rules) + group->reproducible;
-	card.handle = group->team.handle;
-	coll_place_note_cores(&card);
-	check(join, coll_exchange_start(join, COLL_STEP_CARDS, &card, sizeof(card)));
-}
-
-static uint32_t count_nodes(const struct coll_join *join)
-{
-	uint32_t count = 0;
-
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++)
-		count += join->node_of[rank] == rank;
-	return count;
+	if (ctx->settings.shm && !*local && coll_group_size(group_of(join)) > 1)
+		coll_shm_open(ctx->may_sleep, &ctx->engine.user, &ctx->engine.pool, local);
+	info.shm_id = *local ? coll_shm_id(*local) : 0;
+	info.settings = coll_rules_hash(ctx->rules) + membership->reproducible;
+	info.handle = membership->group.handle;
+	coll_cpus_read_affinity(&info.cpus);
+	join->exchanges = 0;
+	start_step(join, COLL_STEP_INFO, &info, sizeof(info));
 }
 
 /* Every member sees that settings differ, so none needs telling. */
 static bool settings_agree(struct coll_join *join)
 {
-	uint32_t own = shape_of(join)->rank;
+	uint32_t own = coll_group_rank(group_of(join));
 
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++) {
+	for (uint32_t rank = 0; rank < coll_group_size(group_of(join)); rank++) {
 		struct coll_fault fault;
 
-		if (join->cards[rank].settings == join->cards[own].settings)
+		if (join->infos[rank].settings == join->infos[own].settings)
 			continue;
 		fault = coll_fault_about(COLL_CAUSE_SETTINGS, own, rank);
 		coll_join_fail(join, &fault, true);
@@ -107,201 +109,135 @@ static bool settings_agree(struct coll_join *join)
 	return true;
 }
 
-static bool read_cards(struct coll_join *join)
+static int judge_cores(struct coll_join *join)
 {
-	struct coll_engine *engine = &join->group->hub->engine;
-	const struct coll_shape *shape = shape_of(join);
-	bool crowded_here;
+	const struct coll_process_info *own = &join->infos[join->node.rank];
+	const struct coll_cpus **host = malloc(join->node.size * sizeof(const struct coll_cpus *));
+	struct coll_engine *engine = group_of(join)->engine;
+	size_t count = 0;
 
-	join->cards = calloc(shape->size, sizeof(*join->cards));
-	join->node_of = calloc(shape->size, sizeof(*join->node_of));
-	if (!check(join, join->cards && join->node_of ? 0 : -FI_ENOMEM))
-		return false;
-	for (uint32_t rank = 0; rank < shape->size; rank++)
-		memcpy(&join->cards[rank], coll_exchange_record(join, rank), sizeof(*join->cards));
-	if (!settings_agree(join) ||
-	    !check(join, coll_place_nodes(join->cards, shape->size, join->node_of)) ||
-	    !check(join, coll_place_crowding(join->cards, shape->size, shape->rank, &join->crowded,
-					     &crowded_here)))
-		return false;
-	engine->crowded |= crowded_here;
-	if (engine->crowded && engine->links[COLL_LINK_LOCAL])
-		coll_shm_set_crowded(engine->links[COLL_LINK_LOCAL]);
-	return true;
-}
-
-static enum coll_local_status local_status(struct coll_join *join, enum coll_local_status otherwise)
-{
-	struct coll_group *group = join->group;
-
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++) {
-		if (is_local(join, rank) &&
-		    !coll_shm_connected(coll_steps_neighbor(group->hub, &group->seats[rank])))
-			return otherwise;
+	if (!host)
+		return -FI_ENOMEM;
+	for (uint32_t rank = 0; rank < join->node.size; rank++) {
+		if (join->infos[rank].place.host == own->place.host)
+			host[count++] = &join->infos[rank].cpus;
 	}
-	return COLL_LOCAL_CONNECTED;
-}
-
-static int offer_to_all(struct coll_join *join)
-{
-	struct coll_group *group = join->group;
-
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++) {
-		struct coll_peer *peer;
-		int ret;
-
-		if (!is_local(join, rank))
-			continue;
-		ret = coll_shm_offer(*link_of(join, COLL_LINK_LOCAL), join->cards[rank].segment,
-				     &peer);
-		if (peer && note_neighbor(group->hub, &group->seats[rank], peer))
-			return -FI_ENOMEM;
-		if (ret)
-			return ret;
-	}
+	join->node.record.oversubscribed = coll_cpus_oversubscribed(&own->cpus, host, count);
+	free(host);
+	if (!join->node.record.oversubscribed)
+		return 0;
+	COLL_INFO(FI_LOG_EP_CTRL, "rank %u is oversubscribed, and will yield its CPU as it waits",
+		  join->node.rank);
+	engine->oversubscribed = true;
+	if (join->node.shm)
+		coll_shm_set_oversubscribed(join->node.shm);
 	return 0;
 }
 
-/* Runs between the cards and the next step, again and again if offers must wait. */
-static void offer(struct coll_join *join)
+static bool read_infos(struct coll_join *join)
 {
-	uint8_t status = COLL_LOCAL_FAILED;
-	int ret = offer_to_all(join);
-
-	if (ret == -FI_EAGAIN && coll_now_ms() - join->offering_since_ms < OFFER_PATIENCE_MS) {
-		coll_shm_accept(*link_of(join, COLL_LINK_LOCAL));
-		return;
-	}
-	if (!ret)
-		status = local_status(join, COLL_LOCAL_OFFERED);
-	check(join, coll_exchange_start(join, COLL_STEP_OFFERS, &status, sizeof(status)));
+	join->infos = coll_exchange_take_records(join);
+	join->node = (struct coll_node_setup){ .size = coll_group_size(group_of(join)),
+					       .rank = coll_group_rank(group_of(join)),
+					       .infos = join->infos,
+					       .shm = *transport_of(join, COLL_TRANSPORT_LOCAL) };
+	return check(join, join->infos ? 0 : -FI_ENOMEM) && settings_agree(join) &&
+	       check(join, coll_node_start(&join->node)) && check(join, judge_cores(join)) &&
+	       check(join, note_neighbors(join));
 }
 
-/* Takes out of their nodes the members that failed. Returns whether the rest are all connected. */
-static bool read_statuses(struct coll_join *join)
+/* Returns whether the nodes are settled. */
+static bool read_segments(struct coll_join *join)
 {
-	bool connected = true, changed = false;
+	struct coll_segment_record *records = coll_exchange_take_records(join);
+	int ret = records ? coll_node_finish_round(&join->node, records) : -FI_ENOMEM;
 
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++) {
-		uint8_t status = *(const uint8_t *) coll_exchange_record(join, rank);
-
-		connected &= status != COLL_LOCAL_OFFERED;
-		if (status != COLL_LOCAL_OFFERED && status != COLL_LOCAL_CONNECTED) {
-			join->cards[rank].segment = 0;
-			changed = true;
-		}
-	}
-	if (changed)
-		check(join, coll_place_nodes(join->cards, shape_of(join)->size, join->node_of));
-	return connected;
-}
-
-/* Every offer has been made, so what is not here now will not come. */
-static void report_mappings(struct coll_join *join)
-{
-	uint8_t status = local_status(join, COLL_LOCAL_FAILED);
-
-	check(join, coll_exchange_start(join, COLL_STEP_MAPPINGS, &status, sizeof(status)));
+	join->oversubscribed = false;
+	for (uint32_t rank = 0; records && rank < join->node.size; rank++)
+		join->oversubscribed |= records[rank].oversubscribed;
+	free(records);
+	return check(join, ret) && ret;
 }
 
 static void publish_address(struct coll_join *join)
 {
-	struct coll_hub *hub = join->group->hub;
-	struct coll_link **remote = link_of(join, COLL_LINK_REMOTE);
+	struct coll_context *ctx = join->membership->ctx;
+	struct coll_transport **remote = transport_of(join, COLL_TRANSPORT_REMOTE);
 
-	if (*remote || check(join, coll_tagged_open(hub->info, hub->may_sleep, &hub->engine.user,
-						    &hub->engine.pool, remote)))
-		check(join,
-		      coll_exchange_start(join, COLL_STEP_ADDRESSES, coll_tagged_address(*remote),
-					  sizeof(struct coll_tagged_address)));
+	if (*remote || check(join, coll_ofi_open(ctx->info, ctx->may_sleep, &ctx->engine.user,
+						 &ctx->engine.pool, remote)))
+		start_step(join, COLL_STEP_ADDRESSES, coll_ofi_address(*remote),
+			   sizeof(struct coll_ofi_address));
 }
 
-static bool start_team(struct coll_join *join)
+static int find_peer(struct coll_join *join, uint32_t rank, struct coll_peer **peer)
 {
-	struct coll_group *group = join->group;
+	if (!coll_node_is_local(&join->node, rank))
+		return coll_ofi_peer(*transport_of(join, COLL_TRANSPORT_REMOTE),
+				     coll_exchange_record(join, rank), peer);
+	*peer = coll_segment_peer(join->node.segment, join->infos[rank].shm_id);
+	if (!join->membership->segment) {
+		join->membership->segment = join->node.segment;
+		coll_segment_hold(join->node.segment);
+	}
+	return *peer ? 0 : -FI_EIO;
+}
 
-	/* A team that broke while it joined had no peers to tell, so the join tells them. */
-	if (group->team.state != COLL_TEAM_JOINING) {
-		coll_join_fail(join, &group->team.fault, true);
+static bool start_group(struct coll_join *join)
+{
+	struct coll_group *group = group_of(join);
+
+	/* A group that broke while it joined had no peers to tell, so the join tells them. */
+	if (group->state != COLL_GROUP_JOINING) {
+		coll_join_fail(join, &group->fault, true);
 		return false;
 	}
-	for (uint32_t rank = 0; rank < shape_of(join)->size; rank++) {
-		struct coll_member *member = &group->team.members[rank];
-		int ret = 0;
+	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
+		struct coll_member *member = &group->members[rank];
+		int ret = rank == coll_group_rank(group) ? 0 : find_peer(join, rank, &member->peer);
 
-		member->handle = join->cards[rank].handle;
-		if (is_local(join, rank))
-			member->peer = coll_steps_neighbor(group->hub, &group->seats[rank]);
-		else if (rank != shape_of(join)->rank)
-			ret = coll_tagged_peer(*link_of(join, COLL_LINK_REMOTE),
-					       coll_exchange_record(join, rank), &member->peer);
+		member->handle = join->infos[rank].handle;
 		if (ret) {
 			coll_join_fail_on(join, ret, rank);
 			return false;
 		}
 	}
-	return check(join, coll_team_start(&group->team, join->node_of, join->crowded,
-					   group->reproducible));
+	return check(join, coll_group_start(group, join->node.node_of, join->oversubscribed,
+					    join->membership->reproducible));
 }
 
-/* After the nodes are settled. Returns whether the group is ready. */
-static bool connect_nodes(struct coll_join *join)
-{
-	if (join->fault.cause)
-		return false;
-	if (count_nodes(join) == 1)
-		return start_team(join);
-	coll_exchange_end(join);
-	publish_address(join);
-	return false;
-}
-
+/* Returns whether the group is ready. Between steps, it goes on with a round for the segments. */
 static bool finish_step(struct coll_join *join)
 {
-	switch (join->step) {
-	case COLL_STEP_CARDS:
-		if (!read_cards(join))
-			return false;
-		if (count_nodes(join) == shape_of(join)->size)
-			return connect_nodes(join);
-		coll_exchange_end(join);
-		join->offering_since_ms = coll_now_ms();
+	if (join->step == COLL_STEP_ADDRESSES)
+		return start_group(join);
+	if (join->step == COLL_STEP_INFO
+		    ? !read_infos(join) || join->node.node_count < join->node.size
+		    : !read_segments(join))
 		return false;
-	case COLL_STEP_OFFERS:
-		if (read_statuses(join) || join->fault.cause)
-			return connect_nodes(join);
-		coll_exchange_end(join);
-		if (*link_of(join, COLL_LINK_LOCAL))
-			coll_shm_accept(*link_of(join, COLL_LINK_LOCAL));
-		report_mappings(join);
-		return false;
-	case COLL_STEP_MAPPINGS:
-		if (!read_statuses(join))
-			coll_join_fail(join, &(struct coll_fault){ .cause = COLL_CAUSE_MALFORMED },
-				       true);
-		return connect_nodes(join);
-	default:
-		return start_team(join);
-	}
+	if (join->node.node_count == 1)
+		return start_group(join);
+	publish_address(join);
+	return false;
 }
 
 bool coll_steps_advance(struct coll_join *join)
 {
 	while (!join->fault.cause) {
-		if (!join->exchange.records)
-			offer(join);
-		if (!join->exchange.records)
-			return false;
-		if (coll_exchange_advance(join)) {
-			if (finish_step(join))
-				return true;
-			continue;
-		}
-		/* Others' offers may be waiting for room that only accepting makes. */
-		if (join->step == COLL_STEP_OFFERS &&
-		    join->exchange.records[0] == COLL_LOCAL_OFFERED)
-			coll_shm_accept(*link_of(join, COLL_LINK_LOCAL));
-		break;
+		if (!join->exchange.records && coll_node_prepare_round(&join->node))
+			start_step(join, COLL_STEP_SEGMENTS, &join->node.record,
+				   sizeof(join->node.record));
+		if (!join->exchange.records || !coll_exchange_advance(join))
+			break;
+		if (finish_step(join))
+			return true;
 	}
 	return false;
+}
+
+/* A leader may have more descriptors to pass than a user can have in flight. */
+void coll_steps_accept_segments(struct coll_join *join)
+{
+	if (join->step == COLL_STEP_SEGMENTS && join->node.shm)
+		coll_segments_accept(join->node.shm);
 }

@@ -3,7 +3,8 @@
 #ifndef COLL_JOIN_WIRE_H
 #define COLL_JOIN_WIRE_H
 
-#include "base/base.h"
+#include "topo/cpus.h"
+#include "topo/place.h"
 
 #define COLL_JOIN_TAG (1ULL << 63)
 /* The longest message, unless the lower provider's is shorter. */
@@ -25,11 +26,10 @@ enum coll_join_kind {
 	COLL_JOIN_PROBE_PENDING,
 };
 
-/* Each is an allgather. All but the first are skipped where they would settle nothing. */
+/* Each is an allgather. The second may be repeated, and either of the last two skipped. */
 enum coll_join_step {
-	COLL_STEP_CARDS,
-	COLL_STEP_OFFERS,
-	COLL_STEP_MAPPINGS,
+	COLL_STEP_INFO,
+	COLL_STEP_SEGMENTS,
 	COLL_STEP_ADDRESSES,
 };
 
@@ -38,28 +38,33 @@ struct coll_join_hdr {
 	uint64_t id;
 	uint64_t sender; /* the digest of its name */
 	uint16_t version;
-	uint8_t kind, step;
+	uint8_t kind;
+	/* How many allgathers the join has had before, modulo 256. */
+	uint8_t exchange;
 	uint32_t round;
 	uint32_t offset, len;
 };
 
 /* The record of the first step. */
-struct coll_card {
+struct coll_process_info {
 	/* A digest of the settings that choose plans. */
 	uint64_t settings;
-	/* The machine; and the members on it that may share memory, if they have a segment. */
-	uint64_t host, node;
-	uint64_t segment;
-	uint32_t handle;
-	/* The cores that it may run on. */
-	uint32_t first_core, last_core, cores;
+	struct coll_place place;
+	/* 0 if it has no shared memory. */
+	uint64_t shm_id;
+	struct coll_cpus cpus;
+	uint32_t handle, unused;
 };
 
-/* The record of the two steps that connect a node's members. */
-enum coll_local_status {
-	COLL_LOCAL_FAILED,
-	COLL_LOCAL_OFFERED,
-	COLL_LOCAL_CONNECTED,
+/* The record of the second. */
+struct coll_segment_record {
+	/* The one that it holds for this join, or 0. */
+	uint64_t segment;
+	/* It can share no memory. It has to share its CPUs. */
+	uint8_t failed, oversubscribed;
+	/* A leader's: it made the segment for this join, and has named it in so many rounds. */
+	uint8_t is_new, rounds;
+	uint32_t unused;
 };
 
 #endif

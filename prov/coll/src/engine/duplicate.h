@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Names for duplicates, on which members agree with no message. A duplicate keeps the handles of
+ * the group that it descends from, and adds a path: its number among its parent's duplicates, below
+ * its parent's own path. Each generation has fewer bits of the path than the last.
+ */
+#ifndef COLL_DUPLICATE_H
+#define COLL_DUPLICATE_H
+
+#include "engine/state.h"
+
+/* The path of the parent's next duplicate; or 0, on every member alike, if it has run out. */
+uint32_t coll_duplicate_next_path(const struct coll_group *parent);
+/* Lets messages find a duplicate by its origin and path; and no longer. */
+int coll_duplicate_enter(struct coll_group *group);
+void coll_duplicate_leave(struct coll_group *group);
+struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_t origin,
+				       uint32_t path);
+/* For a name that is not open: the group that has yet to make it or its ancestor, or NULL. */
+struct coll_group *coll_duplicate_keeper(const struct coll_engine *engine, uint32_t origin,
+					 uint32_t path);
+
+static COLL_HOT struct coll_group *coll_engine_group_at(const struct coll_engine *engine,
+							uint32_t origin, uint32_t path)
+{
+	return coll_unlikely(path) ? coll_duplicate_find(engine, origin, path)
+				   : coll_engine_group(engine, origin);
+}
+
+#endif

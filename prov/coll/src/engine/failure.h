@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Marks a group as broken. That takes effect when the engine next runs it (unwind.h). */
+#ifndef COLL_FAILURE_H
+#define COLL_FAILURE_H
+
+#include "engine/state.h"
+
+/* Collectives before `seq` may still finish. */
+void coll_group_break_at(struct coll_group *group, const struct coll_fault *fault, uint32_t seq,
+			 bool found_here);
+/* For what this member has found about another; and for a transport's error with it. */
+void coll_group_blame(struct coll_group *group, uint32_t seq, enum coll_cause cause, uint32_t rank);
+void coll_group_fail(struct coll_group *group, uint32_t seq, int err, uint32_t rank);
+void coll_group_hear_break(struct coll_group *group, const struct coll_msg *msg);
+
+/* The first needs no lock. */
+void coll_group_request_abort(struct coll_group *group);
+void coll_group_take_abort(struct coll_group *group);
+
+/* Sends a notice that belongs to no task. `about` and `fault` may be NULL. */
+int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kind kind,
+		      const struct coll_hdr *about, const struct coll_fault *fault);
+
+static inline void coll_group_break(struct coll_group *group, const struct coll_fault *fault,
+				    bool found_here)
+{
+	coll_group_break_at(group, fault, group->seq, found_here);
+}
+
+#endif

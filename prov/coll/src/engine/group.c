@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Opens and closes groups, and keeps the table in which messages find them. */
+#include "engine/group.h"
+
+#include "engine/credit.h"
+#include "engine/duplicate.h"
+#include "engine/engine.h"
+#include "engine/executor.h"
+#include "engine/failure.h"
+#include "engine/match.h"
+#include "engine/spare.h"
+#include "engine/unexpected.h"
+#include "engine/unwind.h"
+
+#define CLOSE_WAIT_MS 900
+
+/* Handles that differ in their low bits still do when one more bit counts. */
+static int grow_table(struct coll_engine *engine)
+{
+	uint32_t mask = 2 * engine->group_mask + 1;
+	struct coll_group **groups = calloc((size_t) mask + 1, sizeof(struct coll_group *));
+
+	if (!groups)
+		return -FI_ENOMEM;
+	for (uint32_t i = 0; i <= engine->group_mask; i++) {
+		if (engine->groups[i])
+			groups[engine->groups[i]->handle & mask] = engine->groups[i];
+	}
+	free(engine->groups);
+	engine->groups = groups;
+	engine->group_mask = mask;
+	return 0;
+}
+
+static void enter_table(struct coll_group *group, struct coll_engine *engine,
+			struct coll_member *members, uint32_t size, uint32_t rank)
+{
+	*group = (struct coll_group){
+		.engine = engine,
+		.members = members,
+		.chooser.shape = { .size = size, .rank = rank },
+		.state = COLL_GROUP_JOINING,
+		.credit = coll_credit_for(size),
+		.ready_end = &group->ready,
+		.moves = 1,
+	};
+	coll_list_init(&group->queue);
+	coll_list_init(&group->busy);
+	coll_list_init(&group->runnable);
+	coll_chooser_renew(&group->chooser, &engine->schedules);
+	do
+		group->handle = ++engine->last_handle;
+	while (engine->groups[group->handle & engine->group_mask]);
+	group->origin = group->handle;
+	engine->groups[group->handle & engine->group_mask] = group;
+	engine->group_count++;
+}
+
+static void leave_table(struct coll_group *group)
+{
+	struct coll_engine *engine = group->engine;
+
+	coll_unexpected_drop_all(group);
+	coll_spares_free(group);
+	coll_list_remove(&group->busy);
+	coll_list_remove(&group->runnable);
+	coll_duplicate_leave(group);
+	engine->groups[group->handle & engine->group_mask] = NULL;
+	engine->group_count--;
+	coll_shape_cleanup(&group->chooser.shape);
+	free(group->members);
+}
+
+int coll_group_open(struct coll_group *group, struct coll_engine *engine, uint32_t size,
+		    uint32_t rank)
+{
+	struct coll_member *members;
+
+	if (2 * engine->group_count > engine->group_mask && grow_table(engine))
+		return -FI_ENOMEM;
+	members = calloc(size, sizeof(*members));
+	if (!members)
+		return -FI_ENOMEM;
+	enter_table(group, engine, members, size, rank);
+	return 0;
+}
+
+int coll_group_reopen(struct coll_group *group, uint32_t size, uint32_t rank)
+{
+	struct coll_member *members = calloc(size, sizeof(*members));
+
+	if (!members)
+		return -FI_ENOMEM;
+	leave_table(group);
+	enter_table(group, group->engine, members, size, rank);
+	return 0;
+}
+
+int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
+		     bool reproducible)
+{
+	const struct coll_transport *remote = group->engine->transports[COLL_TRANSPORT_REMOTE];
+	struct coll_shape shape;
+	int ret = coll_shape_init(&shape, coll_group_size(group), coll_group_rank(group), node_of);
+
+	if (ret)
+		return ret;
+	shape.oversubscribed = oversubscribed;
+	shape.reproducible = reproducible;
+	group->chooser.shape = shape;
+	for (uint32_t rank = 0; rank < shape.size; rank++) {
+		struct coll_peer *peer = group->members[rank].peer;
+
+		group->remote |= peer && peer->transport == remote;
+	}
+	if (group->state == COLL_GROUP_JOINING)
+		group->state = COLL_GROUP_READY;
+	coll_unexpected_replay(group, &group->early, coll_match_early);
+	return 0;
+}
+
+int coll_group_make_duplicate(struct coll_group *group, struct coll_group *parent)
+{
+	group->origin = parent->origin;
+	group->path = coll_duplicate_next_path(parent);
+	if (coll_duplicate_enter(group))
+		return -FI_ENOMEM;
+	parent->duplicates++;
+	for (uint32_t rank = 0; rank < coll_group_size(group); rank++)
+		group->members[rank] =
+			(struct coll_member){ .peer = parent->members[rank].peer,
+					      .handle = parent->members[rank].handle,
+					      .failed = parent->members[rank].failed };
+	/* A broken parent has dropped whatever had come for its duplicates. */
+	if (coll_group_is_broken(parent))
+		coll_group_break(group, &parent->fault, true);
+	coll_unexpected_replay(parent, &parent->early, coll_match_early);
+	return 0;
+}
+
+void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,
+		      const struct coll_algo *algo)
+{
+	group->chooser.forced[kind] = algo;
+	coll_chooser_renew(&group->chooser, &group->engine->schedules);
+}
+
+int coll_group_close(struct coll_group *group, bool force)
+{
+	uint64_t deadline_ms = coll_now_ms() + CLOSE_WAIT_MS;
+
+	coll_group_take_abort(group);
+	coll_executor_run(group);
+	if (group->outstanding) {
+		coll_group_blame(group, group->seq, COLL_CAUSE_CLOSED, coll_group_rank(group));
+		coll_executor_run(group);
+	}
+	while (group->held && !force && coll_now_ms() < deadline_ms)
+		coll_engine_progress(group->engine);
+	if (group->held && !force)
+		return COLL_REFUSE(FI_EBUSY, FI_LOG_EP_CTRL,
+				   "the lower provider still has a buffer of group %u; close it "
+				   "after its collectives have failed, or close the endpoint",
+				   group->handle);
+	if (group->held)
+		coll_group_abandon(group);
+	leave_table(group);
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A group's life in the engine. */
+#ifndef COLL_ENGINE_GROUP_H
+#define COLL_ENGINE_GROUP_H
+
+#include "engine/state.h"
+
+/* A new group keeps what arrives until the caller has set its members and started it. */
+int coll_group_open(struct coll_group *group, struct coll_engine *engine, uint32_t size,
+		    uint32_t rank);
+/* Gives a group that has not started a new handle and size. If it fails, nothing has changed. */
+int coll_group_reopen(struct coll_group *group, uint32_t size, uint32_t rank);
+int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
+		     bool reproducible);
+/*
+ * Makes a group that was just opened, with the parent's size, the parent's next duplicate, with its
+ * peers; the caller then starts it. The parent has a path left (duplicate.h).
+ */
+int coll_group_make_duplicate(struct coll_group *group, struct coll_group *parent);
+/* Cancels what is pending. -FI_EBUSY if a transport keeps a buffer, which `force` overrides. */
+int coll_group_close(struct coll_group *group, bool force);
+void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,
+		      const struct coll_algo *algo);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Checks a collective's arguments, and makes a request of them. */
+#ifndef COLL_POST_H
+#define COLL_POST_H
+
+#include "engine/state.h"
+
+/* A buffer with a block for each rank, in elements. Without offsets they follow one another. */
+struct coll_blocks {
+	const size_t *counts, *offsets;
+};
+
+/* A call descriptor. The root is a member, and the datatype and operation are below 2^16. */
+struct coll_desc {
+	struct coll_what what;
+	const void *input;
+	void *result;
+	/* Where blocks vary, of the buffer that has only this member's block. */
+	size_t count;
+	/* For the engine's `complete`. */
+	void *context;
+	bool wants_completion;
+};
+
+/*
+ * The group has started, and has fewer than COLL_MAX_OUTSTANDING requests. Errors are logged, and
+ * take no place in its order. The request may complete within the call.
+ */
+int coll_post(struct coll_group *group, const struct coll_desc *desc);
+/* For blocks that vary. `sides` has the input's and the result's, where they have many. */
+int coll_post_varying(struct coll_group *group, const struct coll_desc *desc,
+		      const struct coll_blocks sides[COLL_SCRATCH]);
+
+#endif

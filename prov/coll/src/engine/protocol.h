@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* How a long message moves within a node. The choice never changes a result. */
+#ifndef COLL_PROTOCOL_H
+#define COLL_PROTOCOL_H
+
+#include "base/settings.h"
+
+/* What follows from the processor, and the user's setting. */
+struct coll_protocol_rule {
+	enum coll_protocol forced;
+	/* Non-temporal stores can beat plain ones here. */
+	bool streams;
+	/* Above so many bytes in a call's buffers, its messages are pulled; its result streamed. */
+	size_t pull_above, stream_results_above;
+};
+
+/* What is known of one message. */
+struct coll_protocol_case {
+	/* Its own bytes, and those of all the call's buffers on the sender. */
+	size_t len, footprint;
+	/* How many members are sent the same data. */
+	uint32_t fanout;
+	/* The sender has work of its own while the receiver pulls. */
+	bool sender_is_busy;
+	bool far, oversubscribed;
+};
+
+struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced);
+/* Never COLL_PROTOCOL_AUTO. */
+enum coll_protocol coll_protocol_choose(const struct coll_protocol_rule *rule,
+					const struct coll_protocol_case *message);
+
+#endif

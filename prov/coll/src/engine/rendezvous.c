@@ -1,0 +1,314 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* RTS, CTS and pulls, from both sides. */
+#include "engine/rendezvous.h"
+
+#include "engine/task.h"
+
+/* What a reduction pulls at a time, so that it is still in the cache when it is combined. */
+#define PULL_STEP (128 * COLL_KIB)
+
+static const struct coll_transport_ops *ops_of(const struct coll_task *task)
+{
+	return task->xfer.peer->transport->ops;
+}
+
+/* For a message from this task to its peer. */
+static struct coll_hdr header_of(const struct coll_task *task, enum coll_msg_kind kind,
+				 uint32_t credit)
+{
+	struct coll_hdr hdr = task->hdr;
+
+	hdr.handle = task->member->handle;
+	hdr.from = coll_hdr_from(kind, credit, coll_group_rank(task->run->group));
+	return hdr;
+}
+
+static uint32_t repay(const struct coll_task *task)
+{
+	return coll_credit_repay(task->run->group, task->member);
+}
+
+static void notify(struct coll_task *task, enum coll_msg_kind kind, const void *payload, size_t len)
+{
+	struct coll_hdr hdr = header_of(task, kind, repay(task));
+	int ret = ops_of(task)->notify(task->xfer.peer, &hdr, payload, len);
+	if (ret)
+		coll_task_fail(task, ret);
+}
+
+static void prepare_xfer(struct coll_task *task)
+{
+	struct coll_xfer *xfer = &task->xfer;
+
+	coll_list_init(&xfer->entry);
+	xfer->len = task->len;
+	xfer->occupied = task->kernel && task->operand == xfer->buf;
+	xfer->revocable = task->run->request->timeout_ms;
+	xfer->cookie = 0;
+	xfer->moved = 0;
+	xfer->in_flight = 0;
+	xfer->held = NULL;
+}
+
+static void take_status(struct coll_task *task, int status)
+{
+	if (status == COLL_SEND_PENDING) {
+		coll_task_wait(task, COLL_SENDING);
+	} else if (status && task->item->kind != COLL_SEND && !task->missing) {
+		/* A sender that has left needs no word that its buffer was pulled. */
+		coll_task_finish(task);
+	} else if (status) {
+		coll_task_stop(task);
+		coll_task_fail(task, status);
+	} else {
+		task->run->group->moves++;
+		coll_task_finish(task);
+	}
+}
+
+/* Every piece has the header, but only the first counts for its credit. */
+static void transmit(struct coll_task *task, enum coll_msg_kind kind)
+{
+	task->xfer.hdr =
+		header_of(task, kind, task->xfer.moved || task->xfer.cookie ? 0 : repay(task));
+	take_status(task, ops_of(task)->send(&task->xfer));
+}
+
+static void transmit_on_credit(struct coll_task *task)
+{
+	coll_credit_spend(task->member, task->len);
+	transmit(task, COLL_MSG_DATA);
+}
+
+void coll_task_ask(struct coll_task *task)
+{
+	coll_task_wait(task, COLL_ASKED);
+	notify(task, COLL_MSG_RTS, NULL, 0);
+}
+
+static void offer(struct coll_task *task)
+{
+	struct coll_offer offer = ops_of(task)->offer(task->xfer.peer, task->xfer.buf);
+
+	coll_task_wait(task, COLL_OFFERED);
+	notify(task, COLL_MSG_RTS, &offer, sizeof(offer));
+}
+
+static enum coll_protocol protocol_of(const struct coll_task *task)
+{
+	const struct coll_request *request = task->run->request;
+	const struct coll_group *group = task->run->group;
+	const struct coll_xfer *xfer = &task->xfer;
+	struct coll_protocol_case message = {
+		.len = xfer->len,
+		.footprint = request->weight,
+		.fanout = xfer->fanout,
+
+		.sender_is_busy = !request->plan->only_sends,
+
+		.far = xfer->peer->far,
+		.oversubscribed = group->engine->oversubscribed,
+	};
+
+	if (!ops_of(task)->pull || xfer->len <= xfer->peer->transport->put_max)
+		return COLL_PROTOCOL_COPY;
+	return coll_protocol_choose(&group->engine->protocol, &message);
+}
+
+/* Sends of the same data get the same number, which no other data has. */
+static uint64_t content_of(const struct coll_task *task)
+{
+	struct coll_run *run = task->run;
+	struct coll_engine *engine = run->group->engine;
+
+	if (!run->content) {
+		run->content = engine->last_content + 1;
+		engine->last_content += run->task_count;
+	}
+	return run->content + task->item->first_twin;
+}
+
+void coll_task_send(struct coll_task *task)
+{
+	struct coll_xfer *xfer = &task->xfer;
+	enum coll_protocol protocol;
+
+	prepare_xfer(task);
+	xfer->fanout = MAX(task->item->fanout, 1);
+	xfer->content = xfer->fanout > 1 ? content_of(task) : 0;
+	protocol = protocol_of(task);
+	xfer->streamed = protocol == COLL_PROTOCOL_STREAM;
+	if (protocol == COLL_PROTOCOL_PULL && xfer->peer->pulls)
+		offer(task);
+	else if (xfer->len > xfer->peer->transport->eager_max)
+		coll_task_wait(task, COLL_UNASKED);
+	else if (coll_credit_suffices(task->run->group, task->member, xfer->len))
+		transmit_on_credit(task);
+	else
+		coll_task_ask(task);
+}
+
+static void clear_to_send(struct coll_task *task, struct coll_cts cts)
+{
+	coll_task_wait(task, COLL_GRANTED);
+	notify(task, COLL_MSG_CTS, &cts, sizeof(cts));
+}
+
+void coll_task_grant(struct coll_task *task, bool asked)
+{
+	struct coll_xfer *xfer = &task->xfer;
+
+	prepare_xfer(task);
+	if (xfer->len <= xfer->peer->transport->eager_max || ops_of(task)->expect(xfer, asked))
+		clear_to_send(task, (struct coll_cts){ .cookie = xfer->cookie });
+}
+
+static int pull_in_steps(struct coll_task *task, const struct coll_offer *offer, char *bounce)
+{
+	struct coll_xfer *xfer = &task->xfer;
+
+	while (task->missing) {
+		size_t offset = xfer->len - task->missing, missing = task->missing;
+		size_t len = task->kernel ? MIN(missing, PULL_STEP) : missing;
+		char *to = bounce ?: xfer->buf + offset;
+		int ret = ops_of(task)->pull(xfer->peer, offer, offset, to, len);
+
+		if (ret)
+			return ret;
+		coll_task_absorb(task, offset, to, len);
+		if (task->missing == missing)
+			return -FI_ENOMEM;
+	}
+	return 0;
+}
+
+/* Whatever is not pulled is sent instead. The receive lasts until its sender is sure to know. */
+static void pull(struct coll_task *task, const struct coll_offer *offer)
+{
+	struct coll_pool *pool = &task->run->group->engine->pool;
+	struct coll_xfer *xfer = &task->xfer;
+	char *bounce;
+	int ret;
+
+	prepare_xfer(task);
+	bounce = xfer->occupied ? coll_pool_get(pool, PULL_STEP) : NULL;
+	ret = xfer->occupied && !bounce
+		      ? COLL_REFUSE(FI_ENOMEM, FI_LOG_EP_DATA,
+				    "single copy is not used for a message: out of memory")
+		      : pull_in_steps(task, offer, bounce);
+	if (bounce)
+		coll_pool_put(pool, bounce, PULL_STEP);
+	if (ret) {
+		clear_to_send(task, (struct coll_cts){ .pulled = xfer->len - task->missing,
+						       .cannot_pull = ret == -FI_EOPNOTSUPP });
+		return;
+	}
+	xfer->len = 0;
+	xfer->fanout = 1;
+	transmit(task, COLL_MSG_PULLED);
+}
+
+static void hear_rts(struct coll_task *task, const struct coll_msg *msg)
+{
+	struct coll_offer offer;
+
+	if (!msg->len) {
+		coll_task_grant(task, true);
+	} else if (msg->len == sizeof(offer) && ops_of(task)->pull && task->missing == task->len) {
+		memcpy(&offer, msg->data, sizeof(offer));
+		pull(task, &offer);
+	} else {
+		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
+	}
+}
+
+static void hear_cts(struct coll_task *task, const struct coll_msg *msg)
+{
+	struct coll_xfer *xfer = &task->xfer;
+	struct coll_cts cts = { .pulled = UINT32_MAX };
+
+	if (msg->len == sizeof(cts))
+		memcpy(&cts, msg->data, sizeof(cts));
+	if (cts.pulled && (task->status != COLL_OFFERED || cts.pulled >= xfer->len ||
+			   cts.pulled % COLL_PIECE_ALIGN)) {
+		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
+		return;
+	}
+	xfer->cookie = cts.cookie;
+	xfer->moved = cts.pulled;
+	xfer->peer->pulls &= !cts.cannot_pull;
+	task->run->group->moves++;
+	transmit(task, COLL_MSG_DATA);
+}
+
+void coll_task_hear(struct coll_task *task, const struct coll_msg *msg)
+{
+	bool awaits_cts = task->status >= COLL_UNASKED && task->status <= COLL_OFFERED;
+	uint32_t kind = coll_hdr_kind(msg->hdr);
+
+	/* An RTS may cross a CTS that was sent unasked, and be answered as late. */
+	if (kind == COLL_MSG_RTS && task->status == COLL_POSTED)
+		hear_rts(task, msg);
+	else if (kind == COLL_MSG_CTS && awaits_cts)
+		hear_cts(task, msg);
+	else if (kind == COLL_MSG_PULLED && task->status == COLL_OFFERED)
+		take_status(task, 0);
+	else if (kind == COLL_MSG_LATE && awaits_cts)
+		coll_task_blame_peer(task, COLL_CAUSE_MISMATCH);
+	else if (kind == COLL_MSG_CTS || kind == COLL_MSG_PULLED)
+		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
+	coll_group_make_runnable(task->run->group);
+}
+
+void coll_xfer_returned(struct coll_xfer *xfer, int status)
+{
+	struct coll_task *task = coll_task_of(xfer);
+
+	if (task->status == COLL_HELD) {
+		task->status = COLL_FINISHED;
+		task->run->group->held--;
+	} else {
+		take_status(task, status);
+	}
+	coll_group_make_runnable(task->run->group);
+}
+
+void coll_xfer_received(struct coll_xfer *xfer, const void *data)
+{
+	struct coll_task *task = coll_task_of(xfer);
+
+	if (task->status == COLL_HELD || coll_task_absorb(task, 0, data, xfer->len))
+		coll_xfer_returned(xfer, 0);
+}
+
+/* An RTS that crossed its CTS is not needed, and its peer may since have finished and left. */
+static bool depends_on(const struct coll_task *task, const struct coll_peer *peer,
+		       struct coll_hdr lost)
+{
+	enum coll_msg_kind kind = coll_hdr_kind(&lost);
+	struct coll_hdr sent;
+
+	if (task->status != (kind == COLL_MSG_RTS ? COLL_ASKED : COLL_GRANTED) ||
+	    task->xfer.peer != peer)
+		return false;
+	sent = header_of(task, kind, 0);
+	lost.from = coll_hdr_from(kind, 0, coll_hdr_sender(&lost));
+	return !memcmp(&sent, &lost, sizeof(sent));
+}
+
+void coll_notice_lost(struct coll_transport_user *user, struct coll_peer *peer,
+		      const struct coll_hdr *hdr, int err)
+{
+	uint32_t kind = coll_hdr_kind(hdr);
+	struct coll_task *task;
+
+	if (kind != COLL_MSG_RTS && kind != COLL_MSG_CTS)
+		return;
+	coll_list_foreach (&coll_engine_of(user)->busy, struct coll_group, group, busy) {
+		coll_group_foreach_task(group, task, at)
+		{
+			if (depends_on(task, peer, *hdr))
+				coll_task_fail(task, err);
+		}
+	}
+}

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Opens the private lower endpoint. It has a domain of its own, so that the caller's addresses,
+ * keys and locks are not disturbed, and the caller's unmatched messages cannot block it.
+ */
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include <rdma/fi_cm.h>
+
+#include "base/compat.h"
+#include "transport/ofi/internal.h"
+
+#define CQ_SIZE 4096
+
+static void *duplicate(const void *data, size_t len)
+{
+	void *copy = malloc(len);
+
+	return copy ? memcpy(copy, data, len) : NULL;
+}
+
+/* The caller's interface, with any port. Other kinds of address are left to the provider. */
+static bool copy_interface(struct fi_info *hints, const struct fi_info *like)
+{
+	const struct sockaddr *addr = like->src_addr;
+
+	if (!addr || (like->addr_format != FI_SOCKADDR && like->addr_format != FI_SOCKADDR_IN &&
+		      like->addr_format != FI_SOCKADDR_IN6))
+		return true;
+	hints->src_addr = duplicate(addr, like->src_addrlen);
+	if (!hints->src_addr)
+		return false;
+	hints->src_addrlen = like->src_addrlen;
+	if (addr->sa_family == AF_INET)
+		((struct sockaddr_in *) hints->src_addr)->sin_port = 0;
+	else if (addr->sa_family == AF_INET6)
+		((struct sockaddr_in6 *) hints->src_addr)->sin6_port = 0;
+	return true;
+}
+
+static bool copy_name(char **to, const char *name)
+{
+	*to = name ? duplicate(name, strlen(name) + 1) : NULL;
+	return *to || !name;
+}
+
+static bool copy_key(uint8_t **to, size_t *to_size, const uint8_t *key, size_t size)
+{
+	*to = key && size ? duplicate(key, size) : NULL;
+	*to_size = *to ? size : 0;
+	return *to || !key || !size;
+}
+
+static int find_info(const struct fi_info *like, struct fi_info **info)
+{
+	struct fi_info *hints = coll_dupinfo(NULL);
+	int ret = -FI_ENOMEM;
+
+	if (!hints)
+		return ret;
+	hints->caps = FI_TAGGED;
+	hints->mode = FI_CONTEXT | FI_CONTEXT2;
+	hints->addr_format = like->addr_format;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->domain_attr->threading = FI_THREAD_DOMAIN;
+	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+	hints->domain_attr->mr_mode =
+		FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	if (copy_interface(hints, like) &&
+	    copy_name(&hints->fabric_attr->prov_name, like->fabric_attr->prov_name) &&
+	    copy_name(&hints->fabric_attr->name, like->fabric_attr->name) &&
+	    copy_name(&hints->domain_attr->name, like->domain_attr->name) &&
+	    copy_key(&hints->ep_attr->auth_key, &hints->ep_attr->auth_key_size,
+		     like->ep_attr->auth_key, like->ep_attr->auth_key_size) &&
+	    copy_key(&hints->domain_attr->auth_key, &hints->domain_attr->auth_key_size,
+		     like->domain_attr->auth_key, like->domain_attr->auth_key_size))
+		ret = coll_lower_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, info);
+	coll_freeinfo(hints);
+	return ret;
+}
+
+/* A name such as "tcp" also finds the utility providers that stack on it. */
+static struct fi_info *same_stack(struct fi_info *list, const struct fi_info *like)
+{
+	while (list && strcmp(list->fabric_attr->prov_name, like->fabric_attr->prov_name) != 0)
+		list = list->next;
+	return list ? coll_dupinfo(list) : NULL;
+}
+
+static int open_cq(struct coll_ofi *ofi, bool may_sleep)
+{
+	struct fi_cq_attr attr = { .size = CQ_SIZE, .format = FI_CQ_FORMAT_TAGGED };
+
+	if (may_sleep) {
+		attr.wait_obj = FI_WAIT_FD;
+		if (!fi_cq_open(ofi->port.domain, &attr, &ofi->cq, NULL)) {
+			if (fi_control(&ofi->cq->fid, FI_GETWAIT, &ofi->base.wait_fd))
+				ofi->base.wait_fd = -1;
+			return 0;
+		}
+		attr.wait_obj = FI_WAIT_NONE;
+	}
+	return fi_cq_open(ofi->port.domain, &attr, &ofi->cq, NULL);
+}
+
+/* A lower call that fails may leave anything in its output. */
+static int opened(int ret, void *object)
+{
+	if (ret)
+		*(void **) object = NULL;
+	return ret;
+}
+
+static int open_objects(struct coll_ofi *ofi, bool may_sleep)
+{
+	struct coll_port *port = &ofi->port;
+	struct fi_av_attr av_attr = { .type = ofi->info->domain_attr->av_type };
+	size_t len = sizeof(ofi->address.name) - 1;
+	int ret;
+
+	ret = opened(fi_fabric(ofi->info->fabric_attr, &ofi->fabric, NULL), &ofi->fabric);
+	if (!ret)
+		ret = opened(fi_domain(ofi->fabric, ofi->info, &port->domain, NULL), &port->domain);
+	if (!ret)
+		ret = opened(fi_av_open(port->domain, &av_attr, &ofi->av, NULL), &ofi->av);
+	if (!ret)
+		ret = opened(open_cq(ofi, may_sleep), &ofi->cq);
+	if (!ret)
+		ret = opened(fi_endpoint(port->domain, ofi->info, &port->ep, NULL), &port->ep);
+	if (!ret)
+		ret = fi_ep_bind(port->ep, &ofi->av->fid, 0);
+	if (!ret)
+		ret = fi_ep_bind(port->ep, &ofi->cq->fid, FI_TRANSMIT | FI_RECV);
+	if (!ret)
+		ret = fi_enable(port->ep);
+	if (!ret)
+		ret = fi_getname(&port->ep->fid, ofi->address.name, &len);
+	ofi->address.len = len;
+	return ret;
+}
+
+int coll_ofi_open_endpoint(struct coll_ofi *ofi, const struct fi_info *like, bool may_sleep)
+{
+	struct fi_info *list;
+	int ret = find_info(like, &list);
+
+	if (!ret) {
+		ofi->info = same_stack(list, like);
+		coll_freeinfo(list);
+		ret = ofi->info ? 0 : -FI_ENODATA;
+	}
+	if (!ret) {
+		coll_port_init(&ofi->port, ofi->info);
+		ret = open_objects(ofi, may_sleep);
+	}
+	if (ret)
+		COLL_WARN(FI_LOG_EP_CTRL, "cannot open an endpoint of %s for collectives: %s",
+			  like->fabric_attr->prov_name, fi_strerror(-ret));
+	return ret;
+}
+
+/*
+ * libfabric 1.17's tcp crashes if it is closed with a large message half received. It moves data
+ * only when it is called, so an endpoint that is left open touches no buffer again.
+ */
+static bool crashes_on_close(struct coll_ofi *ofi)
+{
+	return ofi->direct_count && fi_version() < FI_VERSION(1, 18) &&
+	       !strcmp(ofi->info->fabric_attr->prov_name, "tcp;ofi_rxm") &&
+	       !coll_port_drain_receives(&ofi->port, ofi->cq);
+}
+
+/* Lists the objects that stay open, so that a leak checker can tell them from a real leak. */
+static void strand(struct coll_ofi *ofi)
+{
+	static struct stranded {
+		struct stranded *next;
+		void *objects[5];
+	} * _Atomic all;
+	struct stranded *entry = malloc(sizeof(*entry));
+
+	COLL_WARN(FI_LOG_EP_CTRL,
+		  "a message is half received, so the endpoint for collectives stays open");
+	if (entry) {
+		*entry = (struct stranded){ .objects = { ofi->fabric, ofi->port.domain, ofi->av,
+							 ofi->cq, ofi->port.ep } };
+		entry->next = atomic_exchange(&all, entry);
+	}
+	ofi->fabric = NULL;
+	ofi->av = NULL;
+	ofi->cq = NULL;
+	ofi->port.domain = NULL;
+	ofi->port.ep = NULL;
+}
+
+void coll_ofi_close_endpoint(struct coll_ofi *ofi)
+{
+	struct coll_port *port = &ofi->port;
+
+	if (!ofi->info)
+		return;
+	if (crashes_on_close(ofi))
+		strand(ofi);
+	if (port->ep) {
+		coll_port_quiesce(port);
+		fi_close(&port->ep->fid);
+	}
+	coll_list_foreach (&port->posted, struct coll_slot, slot, entry) {
+		if (slot->purpose >= COLL_STAGED)
+			coll_pool_put(ofi->pool, slot->buf, slot->len);
+	}
+	coll_port_cleanup(port);
+	if (ofi->cq)
+		fi_close(&ofi->cq->fid);
+	if (ofi->av)
+		fi_close(&ofi->av->fid);
+	if (port->domain)
+		fi_close(&port->domain->fid);
+	if (ofi->fabric)
+		fi_close(&ofi->fabric->fid);
+	coll_freeinfo(ofi->info);
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Tagged messages on a lower endpoint, on the lower provider's terms: a context for every
+ * operation, registered buffers, and retries after -FI_EAGAIN. The ofi transport has a port on its
+ * private endpoint, and joins have one on the caller's. The owner reads the CQ.
+ */
+#ifndef COLL_PORT_H
+#define COLL_PORT_H
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include "base/list.h"
+
+enum coll_slot_role {
+	COLL_SLOT_UNUSED,
+	COLL_SLOT_MAILBOX, /* a receive that is posted again and again */
+	COLL_SLOT_SEND,
+	COLL_SLOT_RECV,
+};
+
+/* One lower operation. Its address is the operation's context. */
+struct coll_slot {
+	struct fi_context2 context;
+	struct coll_list entry;
+	enum coll_slot_role role;
+	bool posted;
+
+	/* The slot's own buffer, unless coll_slot_attach gave it another. */
+	char *buf;
+	void *desc;
+	size_t len;
+	fi_addr_t addr;
+	uint64_t tag, data;
+	bool has_data;
+	/* When it is dropped if the lower provider has not taken it by then; 0 for never. */
+	uint64_t expires_ms;
+
+	/* For the port's owner. */
+	void *owner, *peer;
+	uint32_t purpose;
+	/* The receipt that a send still waits for, or 0; and how many bytes that vouches for. */
+	uint64_t receipt, sent;
+
+	struct coll_slab *slab;
+	struct fid_mr *attached;
+};
+
+struct coll_port {
+	struct fid_domain *domain;
+	struct fid_ep *ep;
+	size_t slot_size;
+	uint64_t mailbox_tag, mailbox_ignore;
+	/* Reports a slot that could not be posted, or expired. The owner then releases it. */
+	void (*failed)(struct coll_port *port, struct coll_slot *slot, int err);
+
+	/* The completion level of sends. An owner that confirms its own may lower it. */
+	uint64_t send_level;
+	/* Shorter messages are padded to this, by coll_slot_pad. */
+	size_t shortest;
+	bool registers, binds_regions, closing;
+	uint64_t next_key;
+	struct coll_slab *slabs;
+	struct coll_list unused;
+	/* Slots that the lower provider has not taken yet, and those that it has. */
+	struct coll_list backlog, posted;
+	/* Bounds of all slots' addresses. */
+	uintptr_t lowest, highest;
+};
+
+/* The caller has set the fields up to `failed`. */
+void coll_port_init(struct coll_port *port, const struct fi_info *info);
+int coll_port_open_mailboxes(struct coll_port *port, size_t count);
+/* Before a close: cancels direct receives, and returns whether all of them ended in good time. */
+bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq);
+/* Closes the regions, which must go before an endpoint that they are bound to. */
+void coll_port_quiesce(struct coll_port *port);
+/* After the endpoint is closed. */
+void coll_port_cleanup(struct coll_port *port);
+
+struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role);
+int coll_slot_attach(struct coll_port *port, struct coll_slot *slot, void *buf, size_t len);
+/* For a send from the slot's own buffer. Returns how many bytes it added. */
+size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot);
+/* Returns 0 if it is posted or in the backlog. After an error it is still the caller's. */
+int coll_port_post(struct coll_port *port, struct coll_slot *slot);
+/* For a slot that has completed, or was never posted. A mailbox is posted again. */
+void coll_port_release(struct coll_port *port, struct coll_slot *slot);
+/* Returns whether anything left the backlog. */
+bool coll_port_retry(struct coll_port *port);
+
+/* Nobody cancels a send, but tcp and net say so of those on a connection that has ended. */
+static inline int coll_slot_error(const struct coll_slot *slot, int err)
+{
+	return slot->role == COLL_SLOT_SEND && err == -FI_ECANCELED ? -FI_ECONNRESET : err;
+}
+
+bool coll_port_search(const struct coll_port *port, const void *context);
+
+static inline bool coll_port_owns(const struct coll_port *port, const void *context)
+{
+	return (uintptr_t) context >= port->lowest && (uintptr_t) context < port->highest &&
+	       coll_port_search(port, context);
+}
+
+#endif
