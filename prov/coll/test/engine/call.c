@@ -200,21 +200,20 @@ static void free_share(struct share *share)
 	free(share);
 }
 
-void sim_complete(struct coll_engine *engine, const struct coll_op *op,
+void sim_complete(struct coll_engine *engine, void *context, bool wants_completion,
 		  const struct coll_fault *fault)
 {
-	struct share *share = op->context;
+	struct share *share = context;
 	struct sim_group *group = share->group;
 
 	sim_require(share->place == group->succeeded + group->failed, "a completion out of order");
 	sim_require(fault || !group->failed, "a broken group has a success");
-	sim_require(
-		fault || sim.unchecked || !memcmp(share->memory, share->expected, share->bytes),
-		"rank %u of %u has a wrong result of collective %u: %s, %s, count %zu, root %u, "
-		"operation %d%s",
-		share->rank, share->size, share->place, coll_kind_name(share->call.kind),
-		coll_algo_name(op->recipe->choice.algo), share->call.count, share->call.root,
-		share->call.operation, share->in_place ? ", in place" : "");
+	sim_require(fault || sim.unchecked || !memcmp(share->memory, share->expected, share->bytes),
+		    "rank %u of %u has a wrong result of collective %u: %s, count %zu, root %u, "
+		    "operation %d%s",
+		    share->rank, share->size, share->place, coll_kind_name(share->call.kind),
+		    share->call.count, share->call.root, share->call.operation,
+		    share->in_place ? ", in place" : "");
 	if (fault && !group->failed++)
 		group->fault = *fault;
 	group->succeeded += !fault;
@@ -222,105 +221,82 @@ void sim_complete(struct coll_engine *engine, const struct coll_op *op,
 	free_share(share);
 }
 
-/* The count that picks the algorithm. */
-static size_t shared_count(const struct share *share)
-{
-	enum coll_buffer side = share->form->reduces ? COLL_INPUT : COLL_RESULT;
-	size_t longest = 0;
-
-	if (!share->form->varies)
-		return share->call.kind == FI_COLL_BARRIER ? 0 : share->call.count;
-	if (share->call.kind != FI_COLL_ALLGATHERV && share->call.kind != FI_COLL_REDUCE_SCATTERV)
-		return 0;
-	for (uint32_t rank = 0; rank < share->size; rank++)
-		longest = MAX(longest, share->spans[side][rank].len);
-	return longest / share->element_size;
-}
-
-static struct coll_recipe *find_recipe(const struct share *share)
-{
-	struct coll_team *team = &share->group->base.team;
-	const uint32_t ops[] = { FI_SUM, FI_MAX, share->group->member->ordered_op };
-	struct coll_what what = { .kind = share->call.kind,
-				  .datatype = FI_UINT32,
-				  .op = share->form->reduces ? ops[share->call.operation] : FI_NOOP,
-				  .root = share->form->rooted ? share->call.root : 0 };
-	struct coll_recipe *recipe = coll_recipe_find(team, what, shared_count(share));
-
-	if (!recipe && coll_recipe_make(team, what, shared_count(share), &recipe))
-		return NULL;
-	if (!recipe->plans[share->in_place] && coll_recipe_plan(team, recipe, share->in_place))
-		return NULL;
-	return recipe;
-}
-
-static struct coll_spans *copy_spans(const struct share *share)
-{
-	const uint32_t *counts = share->span_count;
-	struct coll_spans *spans = coll_spans_create(
-		&share->group->base.team, share->form->wide[COLL_INPUT] && counts[COLL_INPUT],
-		share->form->wide[COLL_RESULT] && counts[COLL_RESULT]);
-
-	for (int side = 0; spans && side < COLL_SCRATCH; side++)
-		memcpy(spans->of[side], share->spans[side],
-		       counts[side] * sizeof(struct coll_span));
-	return spans;
-}
-
 static char *buffer_of(const struct share *share, enum coll_buffer side)
 {
 	return share->span_count[side] ? share->memory + share->start[side] : NULL;
 }
 
-static struct coll_op *create_op(struct share *share)
+/* The arrays last only as long as the call. */
+static int post_varying(const struct share *share, struct coll_desc *desc)
 {
-	struct coll_team *team = &share->group->base.team;
-	struct coll_recipe *recipe = find_recipe(share);
-	struct coll_spans *spans = recipe && share->form->varies ? copy_spans(share) : NULL;
-	struct coll_op *op = NULL;
+	size_t *arrays = sim_alloc(4 * sizeof(size_t) * share->size);
+	struct coll_blocks sides[COLL_SCRATCH] = { 0 };
+	int ret;
 
-	if (recipe && (spans || !share->form->varies))
-		op = coll_op_create(team, recipe, share->in_place, buffer_of(share, COLL_INPUT),
-				    buffer_of(share, COLL_RESULT));
-	if (op && spans)
-		coll_op_set_spans(team, op, spans);
-	else if (spans)
-		coll_pool_put(&team->engine->pool, spans, spans->size);
-	return op;
+	for (size_t side = 0; side < COLL_SCRATCH; side++) {
+		size_t *counts = arrays + 2 * side * share->size, *offsets = counts + share->size;
+
+		for (uint32_t i = 0; i < share->span_count[side]; i++) {
+			counts[i] = share->spans[side][i].len / share->element_size;
+			offsets[i] = share->spans[side][i].offset / share->element_size;
+		}
+		if (!share->form->wide[side])
+			desc->count = counts[0];
+		else if (share->span_count[side])
+			sides[side] = (struct coll_blocks){ counts,
+							    share->form->reduces ? NULL : offsets };
+	}
+	ret = coll_post_varying(&share->group->base.group, desc, sides);
+	free(arrays);
+	return ret;
+}
+
+static int post(struct share *share)
+{
+	const uint32_t ops[] = { FI_SUM, FI_MAX, share->group->member->ordered_op };
+	struct coll_desc desc = {
+		.what = { .kind = share->call.kind,
+			  .datatype = FI_UINT32,
+			  .op = share->form->reduces ? ops[share->call.operation] : FI_NOOP,
+			  .root = share->form->rooted ? share->call.root : 0 },
+		.input = buffer_of(share, COLL_INPUT),
+		.result = buffer_of(share, COLL_RESULT),
+		.count = share->call.kind == FI_COLL_BARRIER ? 0 : share->call.count,
+		.context = share,
+	};
+
+	return share->form->varies ? post_varying(share, &desc)
+				   : coll_post(&share->group->base.group, &desc);
 }
 
 int sim_post(struct sim_group *group, const struct sim_call *call)
 {
-	struct coll_team *team = &group->base.team;
 	const struct form *form = &forms[call->kind];
 	struct share *share;
-	struct coll_op *op;
+	int ret;
 
-	if (team->outstanding == COLL_MAX_OUTSTANDING)
+	if (group->base.group.outstanding == COLL_MAX_OUTSTANDING)
 		return -FI_EAGAIN;
 	share = sim_alloc(sizeof(*share));
 	*share = (struct share){
 		.group = group,
 		.call = *call,
 		.form = form,
-		.place = group->posted,
-		.rank = team->shape.rank,
-		.size = team->shape.size,
+		.place = group->posted++,
+		.rank = coll_group_rank(&group->base.group),
+		.size = coll_group_size(&group->base.group),
 		.element_size = sizeof(uint32_t) *
 				(form->reduces && call->operation == SIM_ORDERED ? 3 : 1),
 	};
 	lay_out(share);
 	fill(share);
-	op = create_op(share);
-	if (!op) {
-		free_share(share);
-		return -FI_ENOMEM;
-	}
-	op->context = share;
-	group->posted++;
 	sim.last_event_ns = sim.now_ns;
-	coll_team_post(team, op);
-	return 0;
+	ret = post(share);
+	if (ret) {
+		group->posted--;
+		free_share(share);
+	}
+	return ret;
 }
 
 struct sim_call sim_random_call(uint32_t size, size_t max_count)
@@ -337,7 +313,7 @@ struct sim_call sim_random_call(uint32_t size, size_t max_count)
 
 void sim_post_all(struct sim_group **groups, const struct sim_call *call)
 {
-	uint32_t size = groups[0]->base.team.shape.size, first = sim_random(size);
+	uint32_t size = coll_group_size(&groups[0]->base.group), first = sim_random(size);
 
 	for (uint32_t i = 0; i < size; i++) {
 		sim_require(!sim_post(groups[(first + i) % size], call), "a call was refused");
@@ -351,7 +327,7 @@ void sim_finish_well(struct sim_group **groups)
 	char text[COLL_FAULT_TEXT];
 
 	sim_finish();
-	for (uint32_t rank = 0; rank < groups[0]->base.team.shape.size; rank++) {
+	for (uint32_t rank = 0; rank < coll_group_size(&groups[0]->base.group); rank++) {
 		if (!groups[rank]->failed)
 			continue;
 		coll_fault_text(&groups[rank]->fault, text);

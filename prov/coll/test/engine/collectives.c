@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Every algorithm of every collective, run by the real engine over the simulated links. */
+/* Every algorithm of every collective, run by the real engine over the simulated transports. */
 #include <criterion/criterion.h>
 
-#include "engine/internal.h"
+#include "engine/group.h"
 #include "sim.h"
 
 TestSuite(collectives, .timeout = 120);
@@ -10,12 +10,12 @@ TestSuite(collectives, .timeout = 120);
 /* Returns whether the algorithm was used. */
 static bool run_forced(struct sim_group **world, size_t index, const struct sim_call *call)
 {
-	const uint64_t *calls = &world[0]->base.team.stats[call->kind].algo_calls[index];
+	const uint64_t *calls = &world[0]->base.group.stats[call->kind].algo_calls[index];
 	uint64_t before = *calls;
 
 	for (uint32_t rank = 0; rank < sim.config.size; rank++)
-		coll_team_force(&world[rank]->base.team, call->kind,
-				coll_algo_at(call->kind, index));
+		coll_group_force(&world[rank]->base.group, call->kind,
+				 coll_algo_at(call->kind, index));
 	sim_post_all(world, call);
 	sim_finish_well(world);
 	return *calls > before;
@@ -63,7 +63,7 @@ Test(collectives, every_algorithm_is_right_on_100_interleaved_ranks_in_several_w
 	cr_assert_eq(run_every_algorithm(config, 3, 5, SIM_MAX), 0);
 }
 
-Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_of_link)
+Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_of_transport)
 {
 	static const uint32_t sizes[] = { 1, 2, 3, 5, 8, 11 };
 
@@ -82,83 +82,39 @@ Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_o
 
 Test(collectives, every_algorithm_is_right_when_results_go_past_the_cache)
 {
-	struct sim_config config = { .seed = 9, .size = 7, .per_node = 3, .cache_size = 64 };
+	struct sim_config config = {
+		.seed = 9, .size = 7, .per_node = 3, .stream_results_above = 64
+	};
 
 	cr_assert_eq(run_every_algorithm(config, 331, 1501, SIM_SUM), 0);
 }
 
-Test(collectives, every_algorithm_is_right_when_a_long_copy_waits_for_a_look_at_the_node)
+Test(collectives, every_algorithm_is_right_when_a_long_copy_is_left_until_last)
 {
 	for (uint32_t size = 2; size <= 3; size++) {
-		struct sim_config config = { .seed = size,
-					     .size = size,
-					     .per_node = size,
-					     .piece = 4 * COLL_KIB,
-					     .cache_size = 128 * COLL_KIB };
+		struct sim_config config = {
+			.seed = size, .size = size, .per_node = size - 1, .piece = 16 * COLL_KIB
+		};
 
-		run_every_algorithm(config, 5000, 15001, SIM_SUM);
+		run_every_algorithm(config, 40000, 40001, SIM_SUM);
+		cr_assert_gt(sim.bytes_between_nodes, 0);
 	}
 }
 
-Test(collectives, a_long_copy_is_made_in_the_post_even_if_no_peer_has_sent)
+/* A reduction pulls in steps, so a refusal leaves the rest of the message to be sent. */
+Test(collectives, every_algorithm_is_right_when_pulls_are_refused_part_way)
 {
-	struct sim_call call = { FI_COLL_GATHER, .count = 5000 };
-	struct sim_group **world;
+	uint64_t resumed = 0;
 
-	sim_open((struct sim_config){ .seed = 4, .size = 2, .per_node = 2 });
-	world = sim_world();
-	cr_assert_eq(sim_post(world[0], &call), 0);
-	cr_assert_eq(world[0]->base.team.runs[0]->unfinished, 1);
-	cr_assert(coll_list_empty(&sim.members[0].hub.engine.runnable));
-	cr_assert_eq(sim_post(world[1], &call), 0);
-	sim_finish_well(world);
-	sim_close();
-}
+	for (uint32_t seed = 0; seed < 6; seed++) {
+		struct sim_config config = {
+			.seed = seed, .size = 2, .per_node = 2, .piece = 16 * COLL_KIB
+		};
 
-Test(collectives, a_post_with_a_long_copy_takes_the_blocks_of_all_who_have_sent)
-{
-	struct sim_call call = { FI_COLL_GATHER, .count = 5000 };
-	struct sim_group **world;
-
-	/* Each block is one message. */
-	sim_open((struct sim_config){ .seed = 4, .size = 4, .per_node = 4, .piece = 20480 });
-	world = sim_world();
-	for (uint32_t rank = 1; rank < sim.config.size; rank++)
-		cr_assert_eq(sim_post(world[rank], &call), 0);
-	sim_settle();
-	/* Or the post would look at the links anyway. */
-	sim.members[0].hub.engine.watch_ms = coll_now_ms();
-	cr_assert_eq(sim_post(world[0], &call), 0);
-	cr_assert_eq(world[0]->succeeded, 1);
-	sim_close();
-}
-
-/* In a few alltoalls whose buffers take 8,000 bytes. */
-static bool tries_plain_stores(size_t cache_size)
-{
-	struct sim_call call = { FI_COLL_ALLTOALL, .count = 500 };
-	const struct coll_engine *engine;
-	struct sim_group **world;
-	bool tried = false;
-
-	sim_open((struct sim_config){ .size = 2, .per_node = 2, .cache_size = cache_size });
-	world = sim_world();
-	for (int i = 0; i < 5; i++) {
-		sim_post_all(world, &call);
-		sim_finish_well(world);
+		run_every_algorithm(config, 70001, 140001, seed % 3);
+		resumed += sim.resumed_sends;
 	}
-	engine = world[0]->base.team.engine;
-	for (size_t i = 0; i < coll_countof(engine->habits); i++)
-		tried |= engine->habits[i][true].stores.plain;
-	sim_close();
-	return tried;
-}
-
-Test(collectives, plain_stores_are_tried_only_for_buffers_that_strain_the_cache_but_could_fit)
-{
-	cr_assert_not(tries_plain_stores(7000));
-	cr_assert(tries_plain_stores(16000));
-	cr_assert_not(tries_plain_stores(32000));
+	cr_assert_gt(resumed, 0);
 }
 
 Test(collectives, an_operation_that_does_not_commute_is_applied_in_rank_order)
@@ -185,8 +141,7 @@ Test(collectives, every_algorithm_is_right_with_no_elements_or_fewer_than_ranks)
 	}
 }
 
-/* A refused put, another message or a stall hands a collective to the DAG, at any of its steps. */
-Test(collectives, every_algorithm_is_right_in_the_express_lane_and_on_leaving_it)
+Test(collectives, every_algorithm_is_right_with_messages_short_enough_to_put)
 {
 	for (uint32_t i = 0; i < 70; i++) {
 		struct sim_config config = {
@@ -194,7 +149,7 @@ Test(collectives, every_algorithm_is_right_in_the_express_lane_and_on_leaving_it
 		};
 
 		run_every_algorithm(config, i % 5, i % 40, i % 3);
-		cr_assert_gt(sim.taken, 0);
+		cr_assert_gt(sim.messages[COLL_MSG_DATA], 0);
 	}
 }
 
@@ -219,8 +174,9 @@ Test(collectives, the_table_s_choices_are_right_on_128_ranks_in_each_flat_layout
 	run_random_calls((struct sim_config){ .seed = 3, .size = 128 }, 10, 80);
 	run_random_calls((struct sim_config){ .seed = 4, .size = 128, .per_node = 128 }, 10, 80);
 	run_random_calls(
-		(struct sim_config){ .seed = 5, .size = 128, .per_node = 128, .crowded = true }, 10,
-		80);
+		(struct sim_config){
+			.seed = 5, .size = 128, .per_node = 128, .oversubscribed = true },
+		10, 80);
 }
 
 Test(collectives, the_provider_s_own_windows_cover_a_large_buffer)

@@ -5,7 +5,8 @@
  */
 #include <criterion/criterion.h>
 
-#include "engine/internal.h"
+#include "engine/failure.h"
+#include "engine/rendezvous.h"
 #include "sim.h"
 
 #define RUNS 120
@@ -129,7 +130,7 @@ Test(failures, closing_or_aborting_a_busy_group_cancels_it_everywhere_and_spares
 		step_a_while();
 		cr_assert_eq(sim_post(world[rank], &(struct sim_call){ 0 }), 0);
 		if (seed % 2) {
-			coll_team_request_abort(&world[rank]->base.team);
+			coll_group_request_abort(&world[rank]->base.group);
 		} else {
 			sim_leave(world[rank]);
 			world[rank] = NULL;
@@ -141,14 +142,16 @@ Test(failures, closing_or_aborting_a_busy_group_cancels_it_everywhere_and_spares
 	}
 }
 
-/* A receive that the link holds, into a buffer of the engine's; or NULL. */
-static const struct coll_xfer *staged_receive(const struct coll_team *team)
+/* A receive that the transport holds, into the engine's scratch; or NULL. */
+static const struct coll_task *receive_into_scratch(const struct coll_group *group)
 {
 	const struct coll_task *task;
 
-	for (size_t cursor = 0; (task = coll_team_next_task(team, &cursor));) {
-		if (task->status == COLL_GRANTED && task->staged_for && task->xfer.held)
-			return &task->xfer;
+	coll_group_foreach_task(group, task, at)
+	{
+		if (task->status == COLL_GRANTED && task->xfer.held &&
+		    task->data.buffer == COLL_SCRATCH && !task->final_copy)
+			return task;
 	}
 	return NULL;
 }
@@ -164,25 +167,26 @@ static bool is_free(const struct coll_pool *pool, const void *block, size_t size
 
 Test(failures, a_forced_close_frees_no_buffer_that_the_lower_provider_may_still_fill)
 {
-	const struct sim_call call = { FI_COLL_ALLREDUCE, .count = 200, .operation = SIM_ORDERED };
+	const struct sim_call call = { FI_COLL_REDUCE, .count = 200, .operation = SIM_ORDERED };
 	uint32_t abandoned = 0;
 
 	for (uint32_t seed = 0; seed < RUNS; seed++) {
-		const struct coll_xfer *staged;
+		const struct coll_task *task;
 		struct coll_engine *engine;
 		struct sim_group *group;
 
-		sim_open((struct sim_config){ .seed = seed, .size = 2 });
-		group = sim_world()[0];
-		engine = group->base.team.engine;
+		sim_open((struct sim_config){ .seed = seed, .size = 4 });
+		group = sim_world()[seed % 4];
+		engine = group->base.group.engine;
 		cr_assert_eq(sim_post(group, &call), 0);
-		staged = staged_receive(&group->base.team);
-		if (staged) {
-			const struct coll_xfer xfer = *staged;
+		task = receive_into_scratch(&group->base.group);
+		if (task) {
+			const void *scratch = (void *) task->run->buffers[COLL_SCRATCH];
+			size_t size = task->run->scratch_size;
 
-			cr_assert_eq(coll_group_close(&group->base, true), 0);
+			cr_assert_eq(coll_membership_close(&group->base, true), 0);
 			free(group);
-			cr_assert_eq(is_free(&engine->pool, xfer.buf, xfer.len), !engine->orphans);
+			cr_assert_eq(is_free(&engine->pool, scratch, size), !engine->orphans);
 			abandoned += !!engine->orphans;
 		}
 		sim_close();
@@ -217,7 +221,7 @@ static bool carry_on(struct sim_group **group, uint32_t living)
 	if ((*group)->fault.cause) {
 		*group = shrink_again(*group);
 	} else if ((*group)->join_ended && (*group)->posted == (*group)->succeeded) {
-		if ((*group)->succeeded && (*group)->base.team.shape.size == living)
+		if ((*group)->succeeded && coll_group_size(&(*group)->base.group) == living)
 			return true;
 		cr_assert_eq(sim_post(*group, &call), 0);
 	}
@@ -329,42 +333,43 @@ Test(failures, a_failed_allocation_anywhere_in_a_join_or_collective_hangs_nobody
 	}
 }
 
-/* Loses the ASK of a broadcast's first send once it has that status, while a second waits. */
-static struct sim_group **lose_ask_while(enum coll_status status)
+/* Loses the RTS of a broadcast's first send once it has that status, while a second waits. */
+static struct sim_group **lose_rts_while(enum coll_status status)
 {
 	const struct sim_call call = { .kind = FI_COLL_BROADCAST, .count = 1000 };
 	struct sim_group **world;
-	struct coll_team *team;
+	struct coll_group *group;
 	struct coll_task *send;
 	struct coll_hdr ask;
-	size_t cursor = 0;
+	struct coll_task_cursor cursor = { 0 };
 	uint32_t ask_to;
 
 	sim_open((struct sim_config){ .seed = 1, .size = 3, .idle_members_poll = true });
 	world = sim_world();
-	team = &world[0]->base.team;
+	group = &world[0]->base.group;
 	cr_assert_eq(sim_post(world[0], &call), 0);
-	send = coll_team_next_task(team, &cursor);
+	send = coll_group_next_task(group, &cursor);
 	ask_to = send->item->peer;
 	while (send->status != COLL_ASKED)
 		sim_advance();
 	cr_assert_eq(sim_post(world[ask_to], &call), 0);
 	while (send->status != status)
 		sim_advance();
-	ask = coll_task_header(send->run, send->item, COLL_MSG_ASK);
-	coll_engine_lost(&team->engine->user, send->xfer.peer, &ask, -FI_ECONNRESET);
+	ask = send->hdr;
+	ask.from = coll_hdr_from(COLL_MSG_RTS, 0, 0);
+	coll_notice_lost(&group->engine->user, send->xfer.peer, &ask, -FI_ECONNRESET);
 	cr_assert_eq(sim_post(world[3 - ask_to], &call), 0);
 	return world;
 }
 
-Test(failures, a_lost_ask_breaks_the_group_if_its_go_is_awaited)
+Test(failures, a_lost_rts_breaks_the_group_if_its_cts_is_awaited)
 {
-	expect_failure(lose_ask_while(COLL_ASKED), FI_ECONNRESET);
+	expect_failure(lose_rts_while(COLL_ASKED), FI_ECONNRESET);
 	sim_close();
 }
 
-Test(failures, a_lost_ask_is_harmless_if_its_go_has_come)
+Test(failures, a_lost_rts_is_harmless_if_its_cts_has_come)
 {
-	sim_finish_well(lose_ask_while(COLL_FINISHED));
+	sim_finish_well(lose_rts_while(COLL_FINISHED));
 	sim_close();
 }

@@ -2,6 +2,8 @@
 /* Long runs of collectives: credit, members far ahead, numbers that wrap, and allocations. */
 #include <criterion/criterion.h>
 
+#include "engine/credit.h"
+#include "engine/unexpected.h"
 #include "sim.h"
 
 TestSuite(flow, .timeout = 120);
@@ -40,7 +42,7 @@ Test(flow, the_most_outstanding_collectives_finish_in_order_whoever_posts_them_f
 Test(flow, collectives_finish_by_asking_when_credit_runs_out)
 {
 	/* None at all; enough for one message; enough for a few. */
-	static const uint32_t credits[] = { 1, 1100, 4000 };
+	static const uint32_t credits[] = { 4, 1100, 4000 };
 
 	for (uint32_t i = 0; i < 3 * coll_countof(credits); i++) {
 		struct sim_group **world;
@@ -54,7 +56,7 @@ Test(flow, collectives_finish_by_asking_when_credit_runs_out)
 		world = sim_world();
 		post_random_calls(world, 60, 60);
 		sim_finish_well(world);
-		cr_assert_gt(sim.messages[COLL_MSG_ASK], 0);
+		cr_assert_gt(sim.messages[COLL_MSG_RTS], 0);
 		sim_close();
 	}
 }
@@ -69,7 +71,7 @@ Test(flow, members_that_keep_in_step_need_no_messages_for_credit)
 		sim_post_all(world, &(struct sim_call){ FI_COLL_ALLREDUCE, .count = 8, .seed = i });
 		sim_finish_well(world);
 	}
-	cr_assert_eq(sim.messages[COLL_MSG_ASK] + sim.messages[COLL_MSG_GO], 0);
+	cr_assert_eq(sim.messages[COLL_MSG_RTS] + sim.messages[COLL_MSG_CTS], 0);
 	sim_close();
 }
 
@@ -83,12 +85,26 @@ static void post_reduces(struct sim_group *group, size_t count, uint32_t total)
 	while (group->posted < total && !sim_post(group, &call));
 }
 
+/* As credit counts them. */
+static size_t unexpected_bytes(const struct coll_group *group)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < COLL_UNEXPECTED_BUCKETS; i++) {
+		for (const struct coll_unexpected *at = group->unexpected[i]; at; at = at->next) {
+			if (coll_hdr_kind(&at->hdr) == COLL_MSG_DATA)
+				bytes += at->len + (at->offset ? 0 : COLL_CREDIT_PER_MESSAGE);
+		}
+	}
+	return bytes;
+}
+
 /* The root makes progress, but calls nothing until the other member has come to a halt. */
 static void run_ahead(uint32_t per_node, size_t count)
 {
 	const uint32_t total = 5000;
 	struct sim_group **world;
-	uint32_t posted, kept;
+	uint32_t posted;
 
 	sim_open((struct sim_config){
 		.seed = count, .size = 2, .per_node = per_node, .idle_members_poll = true });
@@ -98,36 +114,24 @@ static void run_ahead(uint32_t per_node, size_t count)
 		post_reduces(world[1], count, total);
 		sim_settle();
 	} while (world[1]->posted > posted);
-	kept = world[0]->base.team.stashed;
 	cr_assert_lt(posted, total, "nothing slowed it down");
-	cr_assert_leq(kept * (count * sizeof(uint32_t) + sizeof(struct coll_hdr)),
-		      2 * world[1]->base.team.credit);
+	cr_assert_leq(unexpected_bytes(&world[0]->base.group), world[1]->base.group.credit);
 	while (world[0]->succeeded < total) {
 		post_reduces(world[0], count, total);
 		post_reduces(world[1], count, total);
 		sim_advance();
 	}
 	sim_finish_well(world);
-	cr_assert_eq(world[0]->base.team.stashed, 0);
+	cr_assert_eq(unexpected_bytes(&world[0]->base.group), 0);
 	sim_close();
 }
 
-Test(flow, a_member_far_ahead_is_slowed_down_and_the_stash_stays_bounded)
+Test(flow, a_member_far_ahead_is_slowed_down_and_the_unexpected_queue_stays_bounded)
 {
 	for (uint32_t per_node = 1; per_node <= 2; per_node++) {
 		run_ahead(per_node, 0);
 		run_ahead(per_node, 60);
 		run_ahead(per_node, 100);
-	}
-}
-
-/* Puts a new team where it would be after this many barriers. */
-static void skip_to(struct coll_team *team, uint32_t seq)
-{
-	team->seq = team->settled = seq;
-	for (uint32_t rank = 0; rank < team->shape.size; rank++) {
-		team->members[rank].reached += seq;
-		team->members[rank].spent_before += seq;
 	}
 }
 
@@ -142,10 +146,10 @@ Test(flow, sequence_numbers_wrap_at_12_at_31_and_at_32_bits)
 			.seed = 30 + i, .size = 5, .per_node = 2, .credit = i % 2 * 3000 });
 		world = sim_world();
 		for (uint32_t rank = 0; rank < 5; rank++)
-			skip_to(&world[rank]->base.team, wraps[i / 2] - 50);
+			world[rank]->base.group.seq = wraps[i / 2] - 50;
 		post_random_calls(world, 100, 80);
 		sim_finish_well(world);
-		cr_assert_eq(world[0]->base.team.seq, (uint32_t) (wraps[i / 2] + 50));
+		cr_assert_eq(world[0]->base.group.seq, (uint32_t) (wraps[i / 2] + 50));
 		sim_close();
 	}
 }

@@ -97,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				      .per_node = 1 + job[1] / 4 % MAX_MEMBERS,
 				      .window = job[1] & 16 ? 32 : 0,
 				      .depth = 2,
-				      .credit = job[1] & 32 ? 1 : 0,
+				      .credit = job[1] & 32 ? 4 : 0,
 				      .timeout_ms = TIMEOUT_MS,
 				      .idle_members_poll = true });
 	edits = (const struct edit *) (data + MIN(size, sizeof(job)));

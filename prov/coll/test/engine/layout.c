@@ -3,15 +3,14 @@
  * Pins what other binaries depend on, on 64-bit machines. The public header may only grow at the
  * end of its tables. A change to anything else here needs a new COLL_WIRE_VERSION.
  */
-#include "link/shm/layout.h"
-#include "base/settings.h"
+#include "transport/shm/layout.h"
 
 #include <criterion/criterion.h>
 #include <rdma/fi_ext_coll.h>
 
 #include "engine/fault.h"
 #include "group/wire.h"
-#include "link/tagged/internal.h"
+#include "transport/ofi/internal.h"
 
 struct pin {
 	const char *name;
@@ -84,19 +83,27 @@ Test(layout, the_public_constants_keep_their_values)
 
 Test(layout, the_message_header_is_that_of_this_wire_version)
 {
-	CHECK(VALUE(COLL_WIRE_VERSION, 2),
+	CHECK(VALUE(COLL_WIRE_VERSION, 3),
 	      SIZE(coll_hdr, 24),
 	      FIELD(coll_hdr, handle, 0, 4),
-	      FIELD(coll_hdr, from, 4, 4),
-	      FIELD(coll_hdr, seq, 8, 4),
+	      FIELD(coll_hdr, path, 4, 4),
+	      FIELD(coll_hdr, from, 8, 4),
 	      FIELD(coll_hdr, label, 12, 4),
-	      FIELD(coll_hdr, signature, 16, 8),
-	      VALUE(coll_hdr_from(COLL_MSG_GO, 0xabcdef), 0x02abcdef),
+	      FIELD(coll_hdr, seq, 16, 4),
+	      FIELD(coll_hdr, signature, 20, 4),
+	      VALUE(coll_hdr_from(COLL_MSG_CTS, 3, 0xabcdef), 0x23abcdef),
 	      VALUE(coll_hdr_label(0x7123, 0xabcde), 0x123abcde),
 	      VALUE(COLL_PIECE_ALIGN, 64));
-	CHECK(VALUE(COLL_MSG_DATA, 0), VALUE(COLL_MSG_ASK, 1), VALUE(COLL_MSG_GO, 2),
-	      VALUE(COLL_MSG_DONE, 3), VALUE(COLL_MSG_BREAK, 4), VALUE(COLL_MSG_PROBE, 5),
-	      VALUE(COLL_MSG_ALIVE, 6));
+	CHECK(VALUE(COLL_MSG_DATA, 0), VALUE(COLL_MSG_RTS, 1), VALUE(COLL_MSG_CTS, 2),
+	      VALUE(COLL_MSG_PULLED, 3), VALUE(COLL_MSG_LATE, 4), VALUE(COLL_MSG_BREAK, 5),
+	      VALUE(COLL_MSG_PROBE, 6), VALUE(COLL_MSG_ALIVE, 7));
+	CHECK(SIZE(coll_offer, 16),
+	      FIELD(coll_offer, address, 0, 8),
+	      FIELD(coll_offer, generation, 8, 8),
+	      SIZE(coll_cts, 16),
+	      FIELD(coll_cts, cookie, 0, 8),
+	      FIELD(coll_cts, pulled, 8, 4),
+	      FIELD(coll_cts, cannot_pull, 12, 4));
 }
 
 Test(layout, a_fault_is_that_of_this_wire_version)
@@ -123,26 +130,32 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_join_hdr, sender, 8, 8),
 	      FIELD(coll_join_hdr, version, 16, 2),
 	      FIELD(coll_join_hdr, kind, 18, 1),
-	      FIELD(coll_join_hdr, step, 19, 1),
+	      FIELD(coll_join_hdr, exchange, 19, 1),
 	      FIELD(coll_join_hdr, round, 20, 4),
 	      FIELD(coll_join_hdr, offset, 24, 4),
 	      FIELD(coll_join_hdr, len, 28, 4));
-	CHECK(SIZE(coll_card, 48),
-	      FIELD(coll_card, settings, 0, 8),
-	      FIELD(coll_card, host, 8, 8),
-	      FIELD(coll_card, node, 16, 8),
-	      FIELD(coll_card, segment, 24, 8),
-	      FIELD(coll_card, handle, 32, 4),
-	      FIELD(coll_card, first_core, 36, 4),
-	      FIELD(coll_card, last_core, 40, 4),
-	      FIELD(coll_card, cores, 44, 4));
+	CHECK(SIZE(coll_process_info, 200),
+	      FIELD(coll_process_info, settings, 0, 8),
+	      FIELD(coll_process_info, place.host, 8, 8),
+	      FIELD(coll_process_info, place.network, 16, 8),
+	      FIELD(coll_process_info, place.user, 24, 8),
+	      FIELD(coll_process_info, place.label, 32, 8),
+	      FIELD(coll_process_info, shm_id, 40, 8),
+	      FIELD(coll_process_info, cpus.affinity, 48, 128),
+	      FIELD(coll_process_info, cpus.cgroup, 176, 8),
+	      FIELD(coll_process_info, cpus.millicores, 184, 8),
+	      FIELD(coll_process_info, handle, 192, 4));
+	CHECK(SIZE(coll_segment_record, 16),
+	      FIELD(coll_segment_record, segment, 0, 8),
+	      FIELD(coll_segment_record, failed, 8, 1),
+	      FIELD(coll_segment_record, oversubscribed, 9, 1),
+	      FIELD(coll_segment_record, is_new, 10, 1),
+	      FIELD(coll_segment_record, rounds, 11, 1));
 	CHECK(VALUE(COLL_JOIN_RECORDS, 0), VALUE(COLL_JOIN_ABORT, 1), VALUE(COLL_JOIN_PROBE, 2),
 	      VALUE(COLL_JOIN_ALIVE, 3), VALUE(COLL_JOIN_FAILED, 4),
 	      VALUE(COLL_JOIN_PROBE_PENDING, 5),
-	      VALUE(COLL_STEP_CARDS, 0), VALUE(COLL_STEP_OFFERS, 1), VALUE(COLL_STEP_MAPPINGS, 2),
-	      VALUE(COLL_STEP_ADDRESSES, 3),
-	      VALUE(COLL_LOCAL_FAILED, 0), VALUE(COLL_LOCAL_OFFERED, 1),
-	      VALUE(COLL_LOCAL_CONNECTED, 2));
+	      VALUE(COLL_STEP_INFO, 0), VALUE(COLL_STEP_SEGMENTS, 1),
+	      VALUE(COLL_STEP_ADDRESSES, 2));
 }
 
 Test(layout, tags_and_addresses_are_those_of_this_wire_version)
@@ -151,11 +164,12 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 				      .label = coll_hdr_label(0x7, 0x89) };
 
 	CHECK(VALUE(COLL_TAG_DIRECT, 0x4000000000000000),
-	      VALUE(coll_frame_short_tag(&hdr, 0x15), 1ULL << 61 | 0xabcde123456789ULL << 5 | 0x15),
-	      SIZE(coll_tagged_address, 128),
-	      FIELD(coll_tagged_address, slot_size, 0, 4),
-	      FIELD(coll_tagged_address, len, 4, 4),
-	      FIELD(coll_tagged_address, name, 8, 120),
+	      VALUE(coll_frame_short_tag(&hdr, 0x15),
+		    1ULL << 61 | 0xabcdeULL << 36 | 0x0123789ULL << 5 | 0x15),
+	      SIZE(coll_ofi_address, 128),
+	      FIELD(coll_ofi_address, slot_size, 0, 4),
+	      FIELD(coll_ofi_address, len, 4, 4),
+	      FIELD(coll_ofi_address, name, 8, 120),
 	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_WANTS_RECEIPT, 1ULL << 59),
 	      SIZE(coll_receipt_request, 136),
 	      FIELD(coll_receipt_request, id, 0, 8),
@@ -164,37 +178,36 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 
 Test(layout, shared_memory_is_that_of_this_wire_version)
 {
-	CHECK(SIZE(coll_record, 64),
+	CHECK(SIZE(coll_record, 128),
 	      FIELD(coll_record, stamp, 0, 4),
-	      FIELD(coll_record, len, 4, 2),
-	      FIELD(coll_record, type, 6, 2),
+	      FIELD(coll_record, type, 4, 2),
+	      FIELD(coll_record, inline_len, 6, 2),
 	      FIELD(coll_record, hdr, 8, 24),
-	      FIELD(coll_record, data, 32, 32),
-	      FIELD(coll_record, part.offset, 32, 4),
-	      FIELD(coll_record, part.len, 36, 4),
-	      FIELD(coll_record, part.loan, 40, 2),
-	      FIELD(coll_record, part.timed, 42, 2),
-	      FIELD(coll_record, part.trade, 44, 2),
-	      FIELD(coll_record, part.mover, 46, 2),
-	      FIELD(coll_record, part.address, 48, 8),
-	      FIELD(coll_record, part.ticket, 56, 8),
-	      VALUE(COLL_RECORD_WHOLE, 0), VALUE(COLL_RECORD_PIECE, 1), VALUE(COLL_RECORD_LOAN, 2),
-	      VALUE(COLL_RECORD_WRAP, 3), VALUE(COLL_STAMP_VALID, 0x80000000),
-	      VALUE(COLL_UNTIMED, 0), VALUE(COLL_TIME_READ, 1), VALUE(COLL_TIME_FETCH, 2),
-	      VALUE(COLL_MOVER_COPY, 0), VALUE(COLL_MOVER_STREAM, 1), VALUE(COLL_MOVER_CMA, 2));
-	CHECK(SIZE(coll_hello, 32),
-	      FIELD(coll_hello, id, 0, 8),
-	      FIELD(coll_hello, area_offset, 8, 8),
-	      FIELD(coll_hello, tickets, 16, 8),
-	      FIELD(coll_hello, version, 24, 4),
-	      FIELD(coll_hello, may_sleep, 28, 4));
-	CHECK(FIELD(coll_shm_head, sleep, 0, 4),
-	      FIELD(coll_area, ring, 0, 15104),
-	      FIELD(coll_area, returns, 15104, 1024),
-	      FIELD(coll_area, consumed, 16128, 4),
-	      VALUE(COLL_HEAD_SIZE, 65536), VALUE(COLL_AREA_SIZE, 16384),
+	      FIELD(coll_record, data, 32, 96),
+	      FIELD(coll_record, piece.offset, 32, 4),
+	      FIELD(coll_record, piece.len, 36, 4),
+	      FIELD(coll_record, piece.at, 40, 4),
+	      VALUE(COLL_RECORD_INLINE, 0), VALUE(COLL_RECORD_BUFFER, 1),
+	      VALUE(COLL_RECORD_CHUNK, 2), VALUE(COLL_RECORD_SAMPLE, 3));
+	CHECK(SIZE(coll_segment_head, 128),
+	      FIELD(coll_segment_head, id, 0, 8),
+	      FIELD(coll_segment_head, version, 8, 4),
+	      FIELD(coll_segment_head, members, 12, 4),
+	      SIZE(coll_shm_entry, 128),
+	      FIELD(coll_shm_entry, id, 0, 8),
+	      FIELD(coll_shm_entry, id_address, 8, 8),
+	      FIELD(coll_shm_entry, generation, 16, 8),
+	      FIELD(coll_shm_entry, presence, 24, 4),
+	      FIELD(coll_shm_entry, heartbeat, 28, 4),
+	      FIELD(coll_shm_entry, sleep, 32, 4),
+	      VALUE(COLL_ABSENT, 0), VALUE(COLL_PRESENT, 1), VALUE(COLL_DETACHED, 2),
+	      VALUE(COLL_ENDED, 3), VALUE(COLL_WANTS_ROOM, 1));
+	CHECK(SIZE(coll_channel, 128),
+	      FIELD(coll_channel, progress, 0, 8),
+	      FIELD(coll_channel, sample_cost, 8, 4),
 	      VALUE(COLL_CHUNK_SIZE, 32768), VALUE(COLL_CHUNKS, 192),
-	      VALUE(COLL_RETURN_LAP, 0x80000000), VALUE(COLL_RETURN_REFUSED, 0x40000000),
-	      VALUE(COLL_RETURN_VALUE_BITS, 21));
+	      VALUE(coll_geometry_of(2).records, 256), VALUE(coll_geometry_of(2).size, 13042176),
+	      VALUE(coll_geometry_of(128).records, 32),
+	      VALUE(coll_geometry_of(128).size, 1008795648));
 }
 /* clang-format on */

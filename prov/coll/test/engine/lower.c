@@ -4,7 +4,7 @@
 
 #include "sim.h"
 
-/* Small enough that a round of cards takes several messages. */
+/* Small enough that a round of records takes several messages. */
 static struct fi_ep_attr ep_attr = { .max_msg_size = 256 };
 static struct fi_domain_attr domain_attr;
 const struct fi_info sim_lower_info = { .ep_attr = &ep_attr, .domain_attr = &domain_attr };
@@ -60,8 +60,8 @@ static void receive(struct sim_member *member, const struct sim_packet *packet)
 	sim_require(member->mailbox_count, "no receive is posted");
 	mailbox = member->mailboxes[--member->mailbox_count];
 	memcpy(mailbox.iov.iov_base, packet->data, MIN(packet->len, mailbox.iov.iov_len));
-	coll_hub_complete(&member->hub, mailbox.context,
-			  packet->len > mailbox.iov.iov_len ? -FI_ETRUNC : 0);
+	coll_context_complete(&member->ctx, mailbox.context,
+			      packet->len > mailbox.iov.iov_len ? -FI_ETRUNC : 0);
 }
 
 void sim_lower_drain(struct sim_member *member)
@@ -70,7 +70,7 @@ void sim_lower_drain(struct sim_member *member)
 
 	while ((packet = sim_packet_take(&member->inbox))) {
 		if (packet->kind == SIM_SENT)
-			coll_hub_complete(&member->hub, packet->context, 0);
+			coll_context_complete(&member->ctx, packet->context, 0);
 		else
 			receive(member, packet);
 		sim_packet_free(packet);

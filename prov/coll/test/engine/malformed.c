@@ -18,7 +18,7 @@ struct forgery {
 	enum coll_msg_kind kind;
 	uint32_t handle, sender, window, ordinal;
 	int32_t seq;
-	uint64_t signature;
+	uint32_t path, signature;
 	size_t offset, len;
 	/* Bytes that are missing from the frame's end. */
 	size_t cut;
@@ -29,19 +29,21 @@ static const struct sim_call broadcast = { FI_COLL_BROADCAST, .count = COUNT };
 
 static void forge(struct sim_group **world, const struct forgery *forgery)
 {
-	const struct coll_team *team = &world[1]->base.team;
-	struct coll_hdr hdr = { .handle = team->handle + forgery->handle,
-				.from = coll_hdr_from(forgery->kind, forgery->sender),
-				.seq = team->seq + forgery->seq,
+	const struct coll_group *group = &world[1]->base.group;
+	struct coll_hdr hdr = { .handle = group->handle + forgery->handle,
+				.path = forgery->path,
+				.from = coll_hdr_from(forgery->kind, 0, forgery->sender),
+				.seq = group->seq + forgery->seq,
 				.label = coll_hdr_label(forgery->window, forgery->ordinal),
-				.signature = team->op->signature + forgery->signature };
+				.signature = coll_group_request(group, group->seq)->signature +
+					     forgery->signature };
 	struct sim_packet *packet = sim_packet(SIM_FRAME, world[0]->member, world[1]->member, NULL,
 					       forgery->len + sizeof(hdr));
 
 	memcpy(packet->data, &forgery->fault, MIN(forgery->len, sizeof(forgery->fault)));
 	memcpy(packet->data + forgery->len, &hdr, sizeof(hdr));
 	sim_packet_resize(packet, packet->len - forgery->cut);
-	packet->link = sim.config.per_node > 1 ? COLL_LINK_LOCAL : COLL_LINK_REMOTE;
+	packet->transport = sim.config.per_node > 1 ? COLL_TRANSPORT_LOCAL : COLL_TRANSPORT_REMOTE;
 	packet->tag = forgery->offset;
 	sim_packet_inject(packet);
 }
@@ -78,14 +80,15 @@ Test(malformed, a_message_for_nobody_or_of_no_consequence_is_dropped)
 	static const struct forgery forgeries[] = {
 		{ "an unknown group", .handle = 1, .len = BYTES },
 		{ "an unknown group in the same slot", .handle = 1 << 20, .len = BYTES },
+		{ "a duplicate that is never made", .path = 1 << 12, .len = BYTES },
 		{ "a sender past the group", .sender = 2, .len = BYTES },
 		{ "the last possible sender", .sender = (1 << COLL_SENDER_BITS) - 1, .len = BYTES },
 		{ "the receiver as its sender", .sender = 1, .len = BYTES },
 		{ "half a header", .cut = sizeof(struct coll_hdr) / 2 },
 		{ "no bytes at all", .cut = sizeof(struct coll_hdr) },
 		{ "more than a mailbox holds", .len = 4096 },
-		{ "a late ASK", COLL_MSG_ASK, .seq = -1 },
-		{ "a late DONE", COLL_MSG_DONE, .seq = -1 },
+		{ "a late RTS", COLL_MSG_RTS, .seq = -1 },
+		{ "a late answer to an RTS", COLL_MSG_LATE, .seq = -1 },
 		{ "an answer to no probe", .kind = COLL_MSG_ALIVE },
 	};
 
@@ -103,7 +106,9 @@ Test(malformed, a_message_that_fits_no_receive_breaks_its_group)
 		{ "an offset within an element", .offset = 2, .len = 64 },
 		{ "an unknown item", .ordinal = 1, .len = BYTES },
 		{ "a window past the last", .window = 1, .len = BYTES },
-		{ "a GO for no send", COLL_MSG_GO, .len = 8 },
+		{ "a CTS for no send", COLL_MSG_CTS, .len = sizeof(struct coll_cts) },
+		{ "a pull of no offer", .kind = COLL_MSG_PULLED },
+		{ "half an offer", COLL_MSG_RTS, .len = sizeof(struct coll_offer) / 2 },
 		{ "a fault cut short", COLL_MSG_BREAK, .len = 8,
 		  .fault = { .cause = COLL_CAUSE_DEAD } },
 		{ "an unknown cause", COLL_MSG_BREAK, .len = sizeof(struct coll_fault),
@@ -193,8 +198,8 @@ Test(malformed, a_damaged_join_message_fails_that_join_alone)
 {
 	static const struct damage damages[] = {
 		{ "an unknown kind", .kind = 99, .dropped = true },
-		{ "a card for a fault", .kind = COLL_JOIN_ABORT },
-		{ "a card for a list of names", .kind = COLL_JOIN_FAILED, .dropped = true },
+		{ "a record for a fault", .kind = COLL_JOIN_ABORT },
+		{ "a record for a list of names", .kind = COLL_JOIN_FAILED, .dropped = true },
 		{ "a round past the last", .round = 1 },
 		{ "a round past any", .round = 1U << 31 },
 		{ "past the records' end", .offset = 1 },
@@ -209,10 +214,10 @@ Test(malformed, a_damaged_join_message_fails_that_join_alone)
 			     damages[i].name);
 }
 
-Test(malformed, a_truncated_card_fails_that_join_alone)
+Test(malformed, a_truncated_record_fails_that_join_alone)
 {
-	for (size_t cut = 1; cut <= sizeof(struct coll_join_hdr) + sizeof(struct coll_card) + 1;
-	     cut++)
+	for (size_t cut = 1;
+	     cut <= sizeof(struct coll_join_hdr) + sizeof(struct coll_process_info) + 1; cut++)
 		cr_assert_neq(join_with((struct damage){ "truncated", .cut = cut }), 0,
 			      "%zu bytes were missing", cut);
 }

@@ -16,10 +16,6 @@ struct sim_packet *sim_packet(enum sim_packet_kind kind, struct sim_member *from
 	};
 	if (data)
 		memcpy(packet->data, data, len);
-	if (kind == SIM_LOAN) {
-		from->peers[COLL_LINK_LOCAL][to->index].loans++;
-		sim.loans++;
-	}
 	return packet;
 }
 
@@ -28,7 +24,7 @@ struct sim_packet *sim_packet_copy(const struct sim_packet *packet)
 	struct sim_packet *copy =
 		sim_packet(packet->kind, packet->from, packet->to, packet->data, packet->len);
 
-	copy->link = packet->link;
+	copy->transport = packet->transport;
 	copy->tag = packet->tag;
 	copy->cq_data = packet->cq_data;
 	copy->hdr = packet->hdr;
@@ -47,10 +43,6 @@ void sim_packet_resize(struct sim_packet *packet, size_t len)
 
 void sim_packet_free(struct sim_packet *packet)
 {
-	if (packet->kind == SIM_LOAN) {
-		packet->from->peers[COLL_LINK_LOCAL][packet->to->index].loans--;
-		sim.loans--;
-	}
 	free(packet->data);
 	free(packet);
 }
@@ -59,7 +51,7 @@ void sim_packet_inject(struct sim_packet *packet)
 {
 	struct sim_member *to = packet->to;
 	struct coll_list *inbox =
-		packet->kind >= SIM_JOIN ? &to->inbox : &to->links[packet->link].inbox;
+		packet->kind >= SIM_JOIN ? &to->inbox : &to->transports[packet->transport].inbox;
 	struct coll_list *before = inbox->prev;
 
 	packet->due_ns = sim.now_ns +

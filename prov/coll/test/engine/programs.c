@@ -5,6 +5,7 @@
  */
 #include <criterion/criterion.h>
 
+#include "engine/group.h"
 #include "sim.h"
 
 #define PROGRAMS 500
@@ -71,8 +72,8 @@ static void join(struct script *script, uint32_t rank)
 static void post(struct sim_group *group, const struct sim_call *call)
 {
 	/* An index past the last algorithm leaves the choice to the table. */
-	coll_team_force(&group->base.team, call->kind,
-			coll_algo_at(call->kind, call->seed % COLL_MAX_ALGOS));
+	coll_group_force(&group->base.group, call->kind,
+			 coll_algo_at(call->kind, call->seed % COLL_MAX_ALGOS));
 	sim_require(!sim_post(group, call), "a call was refused");
 }
 
@@ -86,7 +87,7 @@ static bool take_step(struct script *script, uint32_t rank)
 	if (!group || !group->join_ended)
 		return false;
 	sim_require(!group->fault.cause, "a group failed, with cause %u", group->fault.cause);
-	sim_require(group->base.team.shape.rank == rank, "a member has the wrong rank");
+	sim_require(coll_group_rank(&group->base.group) == rank, "a member has the wrong rank");
 	if (group->posted < script->call_count) {
 		post(group, &script->calls[group->posted]);
 		return false;
@@ -127,7 +128,7 @@ Test(programs, random_joins_collectives_and_closes_match_the_serial_reference)
 					      .size = size,
 					      .per_node = 1 + seed / 2 % 7,
 					      .interleaved = seed % 2,
-					      .crowded = seed % 3 == 0,
+					      .oversubscribed = seed % 3 == 0,
 					      .piece = seed % 7 > 3 ? 2048 : 0,
 					      .window = seed % 4 ? 0 : 40,
 					      .depth = 1 + seed / 4 % COLL_MAX_DEPTH,
@@ -136,9 +137,9 @@ Test(programs, random_joins_collectives_and_closes_match_the_serial_reference)
 		run_program();
 		sim_finish();
 		for (uint32_t i = 0; i < size; i++) {
-			const struct coll_hub *hub = &sim.members[i].hub;
+			const struct coll_context *ctx = &sim.members[i].ctx;
 
-			cr_assert(!hub->engine.team_count && !hub->meetings,
+			cr_assert(!ctx->engine.group_count && !ctx->pending_joins,
 				  "seed %u left something behind", seed);
 		}
 		sim_close();

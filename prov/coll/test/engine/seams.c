@@ -1,29 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Where the provider meets the simulation. The linker routes each of these calls here, by a --wrap
- * in Makefile.include: the links, the clock, the cores, the size of windows, and allocations.
+ * in Makefile.include: the transports, the clock, the cores, the size of windows, and allocations.
  */
 #include "algo/select.h"
-#include "group/place.h"
-#include "link/shm/shm.h"
-#include "link/tagged/tagged.h"
 #include "sim.h"
+#include "topo/cpus.h"
+#include "transport/ofi/ofi.h"
+#include "transport/shm/shm.h"
 
 /* Reading the clock takes time, so that a call that waits for a deadline reaches it. */
 #define CLOCK_READ_NS 100
 
-#define SEAM(name) extern typeof(name) __real_##name, __wrap_##name
-
 SEAM(coll_shm_open);
 SEAM(coll_shm_id);
-SEAM(coll_shm_offer);
-SEAM(coll_shm_accept);
-SEAM(coll_shm_connected);
-SEAM(coll_shm_set_crowded);
-SEAM(coll_tagged_open);
-SEAM(coll_tagged_address);
-SEAM(coll_tagged_peer);
-SEAM(coll_place_note_cores);
+SEAM(coll_shm_has_ended);
+SEAM(coll_shm_set_oversubscribed);
+SEAM(coll_ofi_open);
+SEAM(coll_ofi_address);
+SEAM(coll_ofi_peer);
+SEAM(coll_cpus_read_affinity);
 SEAM(coll_choose_window);
 SEAM(clock_gettime);
 SEAM(malloc);
@@ -31,117 +27,92 @@ SEAM(calloc);
 SEAM(realloc);
 SEAM(posix_memalign);
 
-static struct sim_member *member_of(struct coll_link *link)
+static struct sim_member *member_of(struct coll_transport *transport)
 {
-	return coll_container(link, struct sim_link, base)->member;
+	return coll_container(transport, struct sim_transport, base)->member;
 }
 
-static int open_link(struct coll_link_user *user, enum coll_link_kind kind, struct coll_link **link)
+static int open_transport(struct coll_transport_user *user, enum coll_transport_kind kind,
+			  struct coll_transport **transport)
 {
-	*link = &coll_container(user, struct sim_member, hub.engine.user)->links[kind].base;
+	*transport =
+		&coll_container(user, struct sim_member, ctx.engine.user)->transports[kind].base;
 	return 0;
 }
 
-/* NULL if this kind of link does not reach such a member. */
-static struct sim_peer *find_peer(struct coll_link *link, enum coll_link_kind kind, uint64_t index)
+int __wrap_coll_shm_open(bool may_sleep, struct coll_transport_user *user, struct coll_pool *pool,
+			 struct coll_transport **transport)
 {
-	struct sim_member *member = member_of(link);
-
-	if (index >= sim.config.size ||
-	    (kind == COLL_LINK_LOCAL && member->node != sim.members[index].node))
-		return NULL;
-	return &member->peers[kind][index];
+	return open_transport(user, COLL_TRANSPORT_LOCAL, transport);
 }
 
-int __wrap_coll_shm_open(enum coll_mover mover, bool may_sleep, struct coll_link_user *user,
-			 struct coll_pool *pool, struct coll_link **link)
+uint64_t __wrap_coll_shm_id(struct coll_transport *transport)
 {
-	return open_link(user, COLL_LINK_LOCAL, link);
+	return member_of(transport)->index + 1;
 }
 
-uint64_t __wrap_coll_shm_id(struct coll_link *link)
+bool __wrap_coll_shm_has_ended(struct coll_transport *transport, uint64_t id)
 {
-	return member_of(link)->index + 1;
+	return id - 1 < sim.config.size && sim.members[id - 1].dead;
 }
 
-int __wrap_coll_shm_offer(struct coll_link *link, uint64_t id, struct coll_peer **found)
-{
-	struct sim_peer *peer = find_peer(link, COLL_LINK_LOCAL, id - 1);
-
-	*found = peer ? &peer->base : NULL;
-	if (!peer)
-		return -FI_ECONNREFUSED;
-	if (!peer->offered && !sim_random(16))
-		return -FI_EAGAIN;
-	peer->offered = true;
-	return 0;
-}
-
-void __wrap_coll_shm_accept(struct coll_link *link)
-{
-	struct sim_member *member = member_of(link);
-
-	for (uint32_t i = 0; i < sim.config.size; i++)
-		member->peers[COLL_LINK_LOCAL][i].mapped =
-			sim.members[i].peers[COLL_LINK_LOCAL][member->index].offered;
-}
-
-bool __wrap_coll_shm_connected(struct coll_peer *base)
-{
-	struct sim_peer *peer = base ? coll_container(base, struct sim_peer, base) : NULL;
-
-	return peer && peer->offered && peer->mapped;
-}
-
-void __wrap_coll_shm_set_crowded(struct coll_link *link)
+void __wrap_coll_shm_set_oversubscribed(struct coll_transport *transport)
 {
 }
 
-int __wrap_coll_tagged_open(const struct fi_info *like, bool may_sleep, struct coll_link_user *user,
-			    struct coll_pool *pool, struct coll_link **link)
+int __wrap_coll_ofi_open(const struct fi_info *like, bool may_sleep,
+			 struct coll_transport_user *user, struct coll_pool *pool,
+			 struct coll_transport **transport)
 {
-	return open_link(user, COLL_LINK_REMOTE, link);
+	return open_transport(user, COLL_TRANSPORT_REMOTE, transport);
 }
 
-const struct coll_tagged_address *__wrap_coll_tagged_address(struct coll_link *link)
+const struct coll_ofi_address *__wrap_coll_ofi_address(struct coll_transport *transport)
 {
-	static struct coll_tagged_address address = { .len = sizeof(uint32_t) };
+	static struct coll_ofi_address address = { .len = sizeof(uint32_t) };
 
-	memcpy(address.name, &member_of(link)->index, address.len);
+	memcpy(address.name, &member_of(transport)->index, address.len);
 	return &address;
 }
 
-int __wrap_coll_tagged_peer(struct coll_link *link, const struct coll_tagged_address *address,
-			    struct coll_peer **found)
+int __wrap_coll_ofi_peer(struct coll_transport *transport, const struct coll_ofi_address *address,
+			 struct coll_peer **found)
 {
-	struct sim_peer *peer;
 	uint32_t index;
 
 	memcpy(&index, address->name, sizeof(index));
-	peer = find_peer(link, COLL_LINK_REMOTE, index);
-	if (!peer)
+	if (index >= sim.config.size)
 		return -FI_EADDRNOTAVAIL;
-	*found = &peer->base;
+	*found = &member_of(transport)->peers[COLL_TRANSPORT_REMOTE][index].base;
 	return 0;
 }
 
-void __wrap_coll_place_note_cores(struct coll_card *card)
+void __wrap_coll_cpus_read_affinity(struct coll_cpus *cpus)
 {
-	card->cores = sim.config.crowded ? 1 : sim.config.size;
-	card->first_core = 0;
-	card->last_core = card->cores - 1;
+	memset(cpus->affinity, sim.config.oversubscribed ? 0 : 0xff, sizeof(cpus->affinity));
+	cpus->affinity[0] |= 1;
 }
 
 /* Tiny windows let small buffers take the paths of huge ones. */
 void __wrap_coll_choose_window(const struct coll_shape *shape, const struct coll_call *call,
 			       struct coll_choice *choice)
 {
+	size_t window = sim.config.window;
+
 	__real_coll_choose_window(shape, call, choice);
-	if (sim.config.window && choice->window > sim.config.window) {
-		choice->window = sim.config.window;
-		choice->depth = sim.config.depth ?: 1;
-		choice->split = !coll_kind_is(call->kind, COLL_KIND_VECTOR);
+	if (!window)
+		return;
+	if (choice->window <= window) {
+		if (choice->one_window)
+			choice->max_count = MIN(choice->max_count, window);
+		return;
 	}
+	if (choice->one_window)
+		choice->min_count = MAX(choice->min_count, window + 1);
+	choice->window = window;
+	choice->one_window = false;
+	choice->depth = sim.config.depth ?: 1;
+	choice->split = !coll_kind_is(call->kind, COLL_KIND_VECTOR);
 }
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)

@@ -34,7 +34,7 @@ uint32_t sim_random(uint32_t bound)
 	return (sim.random >> 32) * bound >> 32;
 }
 
-static void join_ended(struct coll_group *base, const struct coll_fault *fault)
+static void join_ended(struct coll_membership *base, const struct coll_fault *fault)
 {
 	struct sim_group *group = coll_container(base, struct sim_group, base);
 
@@ -43,7 +43,7 @@ static void join_ended(struct coll_group *base, const struct coll_fault *fault)
 	if (fault)
 		group->fault = *fault;
 	else if (sim.config.credit)
-		base->team.credit = sim.config.credit;
+		base->group.credit = sim.config.credit;
 	sim.events++;
 }
 
@@ -51,26 +51,32 @@ static void open_member(struct sim_member *member, uint32_t index)
 {
 	const struct sim_config *config = &sim.config;
 	struct coll_user_op ordered = { .fn = sim_compose, .element_size = 3 * sizeof(uint32_t) };
-	struct coll_hub *hub = &member->hub;
+	struct coll_context *ctx = &member->ctx;
 
 	member->index = index;
 	member->node = config->interleaved ? index % howmany(config->size, config->per_node)
 					   : index / config->per_node;
-	sim_link_init(member, COLL_LINK_LOCAL);
-	sim_link_init(member, COLL_LINK_REMOTE);
+	sim_transport_init(member, COLL_TRANSPORT_LOCAL);
+	sim_transport_init(member, COLL_TRANSPORT_REMOTE);
 	sim_lower_init(member);
-	hub->engine.complete = sim_complete;
-	hub->join_ended = join_ended;
-	hub->directory = &member->directory;
-	sim_require(!coll_hub_init(hub, &sim_lower_info) &&
-			    !coll_hub_enable(hub, NULL, &member->ep) &&
-			    !coll_user_op_create(&hub->engine, &ordered, &member->ordered_op),
+	ctx->engine.complete = sim_complete;
+	ctx->join_ended = join_ended;
+	ctx->directory = &member->directory;
+	sim_require(!coll_context_init(ctx, &sim_lower_info) &&
+			    !coll_context_enable(ctx, NULL, &member->ep) &&
+			    !coll_user_op_create(&ctx->engine.schedules.user_ops, &ordered,
+						 &member->ordered_op),
 		    "no hub");
-	hub->card.host = hub->card.node = member->node;
-	hub->settings.timeout_ms = config->timeout_ms;
-	hub->engine.cache_size = config->cache_size;
+	ctx->process.place = (struct coll_place){ .host = member->node };
+	ctx->process.cpus.cgroup = 0;
+	ctx->settings.timeout_ms = config->timeout_ms;
+	ctx->engine.protocol = (struct coll_protocol_rule){
+		.forced =
+			config->no_pulls || sim_random(2) ? COLL_PROTOCOL_COPY : COLL_PROTOCOL_PULL,
+		.stream_results_above = config->stream_results_above ?: SIZE_MAX,
+	};
 	for (uint32_t name = 0; name < config->size; name++)
-		sim_require(!coll_directory_add(hub->directory, sim_addr(member, name), &name),
+		sim_require(!coll_directory_add(ctx->directory, sim_addr(member, name), &name),
 			    "no directory");
 }
 
@@ -90,7 +96,7 @@ void sim_open(struct sim_config config)
 
 static void close_group(struct sim_group *group, bool force)
 {
-	sim_require(!coll_group_close(&group->base, force), "a group did not close");
+	sim_require(!coll_membership_close(&group->base, force), "a group did not close");
 	sim_require(group->succeeded + group->failed == group->posted, "a completion was lost");
 	free(group);
 }
@@ -101,21 +107,21 @@ void sim_close(void)
 
 	sim.tamper = NULL;
 	for (struct sim_member *member = sim.members; member < end; member++) {
-		coll_list_foreach_safe (&member->hub.groups, struct sim_group, group, base.entry)
+		coll_list_foreach_safe (&member->ctx.groups, struct sim_group, group, base.entry)
 			close_group(group, true);
-		coll_hub_quiesce(&member->hub);
-		coll_hub_cleanup(&member->hub);
+		coll_context_quiesce(&member->ctx);
+		coll_context_cleanup(&member->ctx);
 		coll_directory_cleanup(&member->directory);
 	}
 	for (struct sim_member *member = sim.members; member < end; member++) {
 		sim_packets_drop(&member->inbox);
-		for (int kind = 0; kind < COLL_LINK_KINDS; kind++)
-			sim_packets_drop(&member->links[kind].inbox);
+		for (int kind = 0; kind < COLL_TRANSPORT_KINDS; kind++)
+			sim_packets_drop(&member->transports[kind].inbox);
 	}
-	sim_require(!sim.loans, "%" PRIu64 " loans were never returned", sim.loans);
+	sim_segments_free();
 	for (struct sim_member *member = sim.members; member < end; member++) {
-		free(member->peers[COLL_LINK_LOCAL]);
-		free(member->peers[COLL_LINK_REMOTE]);
+		free(member->peers[COLL_TRANSPORT_LOCAL]);
+		free(member->peers[COLL_TRANSPORT_REMOTE]);
 	}
 	free(sim.members);
 	free(world);
@@ -123,10 +129,10 @@ void sim_close(void)
 
 static bool is_busy(const struct sim_member *member)
 {
-	const struct coll_hub *hub = &member->hub;
+	const struct coll_context *ctx = &member->ctx;
 
-	return !member->dead && (coll_engine_busy(&hub->engine) || coll_hub_busy(hub) ||
-				 coll_engine_has_unsent(&hub->engine));
+	return !member->dead && (coll_engine_busy(&ctx->engine) || coll_context_busy(ctx) ||
+				 coll_engine_has_unsent(&ctx->engine));
 }
 
 uint64_t sim_step(void)
@@ -140,9 +146,9 @@ uint64_t sim_step(void)
 		    !sim_random(4))
 			continue;
 		sim_lower_drain(member);
-		if (coll_hub_busy(&member->hub))
-			coll_hub_progress(&member->hub);
-		coll_engine_progress(&member->hub.engine);
+		if (coll_context_busy(&member->ctx))
+			coll_context_progress(&member->ctx);
+		coll_engine_progress(&member->ctx.engine);
 	}
 	if (sim.events != events)
 		sim.last_event_ns = sim.now_ns;
@@ -152,17 +158,18 @@ uint64_t sim_step(void)
 
 static void list_pending(const struct sim_member *member)
 {
-	coll_list_foreach (&member->hub.groups, struct coll_group, group, entry) {
-		const struct coll_team *team = &group->team;
+	coll_list_foreach (&member->ctx.groups, struct coll_membership, membership, entry) {
+		const struct coll_group *group = &membership->group;
+		const struct coll_request *oldest = coll_group_request(group, group->seq);
 
-		if (group->join)
+		if (membership->join)
 			fprintf(stderr, "member %u is joining %u others\n", member->index,
-				team->shape.size - 1);
-		else if (team->op)
+				coll_group_size(group) - 1);
+		else if (group->active_count)
 			fprintf(stderr, "member %u, rank %u of %u, is in collective %u: %s, %s\n",
-				member->index, team->shape.rank, team->shape.size, team->seq,
-				coll_kind_name(team->op->recipe->what.kind),
-				coll_algo_name(team->op->recipe->choice.algo));
+				member->index, coll_group_rank(group), coll_group_size(group),
+				group->seq, coll_kind_name(oldest->schedule->call.kind),
+				coll_algo_name(oldest->schedule->choice.algo));
 	}
 }
 
@@ -217,7 +224,7 @@ struct sim_group *sim_join(struct sim_member *member, const uint32_t *members, u
 	for (uint32_t rank = 0; rank < size && !ret; rank++)
 		ret = coll_set_insert(&set, sim_addr(member, members ? members[rank] : rank));
 	if (!ret)
-		ret = coll_group_join(&group->base, &member->hub, &set, NULL, 0, reproducible);
+		ret = coll_membership_join(&group->base, &member->ctx, &set, NULL, 0, reproducible);
 	coll_set_cleanup(&set);
 	return started(group, member, ret);
 }
@@ -226,7 +233,7 @@ struct sim_group *sim_shrink(struct sim_group *parent)
 {
 	struct sim_group *group = sim_alloc(sizeof(*group));
 
-	return started(group, parent->member, coll_group_shrink(&group->base, &parent->base));
+	return started(group, parent->member, coll_membership_shrink(&group->base, &parent->base));
 }
 
 struct sim_group *sim_join_world(struct sim_member *member)

@@ -1,41 +1,42 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A simulated job: every member's real hub, joins and engine in one process, over simulated links,
- * a simulated lower endpoint and a simulated clock. A seed decides every delay, so a run repeats
- * exactly. There is one job at a time.
+ * A simulated job: every member's real context, joins and engine in one process, over simulated
+ * transports, a simulated lower endpoint and a simulated clock. A seed decides every delay, so a
+ * run repeats exactly. There is one job at a time.
  */
 #ifndef COLL_TEST_SIM_H
 #define COLL_TEST_SIM_H
 
-#include "group/group.h"
+#include "engine/post.h"
+#include "engine/request.h"
+#include "group/membership.h"
 
 #define SIM_MS ((uint64_t) 1000000)
-/* How many pieces a member may have on loan to one peer. */
-#define SIM_LOANS 4
 
-/* Within a node, links lend pieces and grant when asked. Between nodes they grant unasked. */
+/* Within a node, peers pull. Between nodes, a long message needs a CTS and lands directly. */
 struct sim_config {
 	uint64_t seed;
 	uint32_t size;
 	/* Member i is on node i / per_node, or if `interleaved` on node i % nodes. 0 means 1. */
 	uint32_t per_node;
-	bool interleaved, crowded;
+	bool interleaved, oversubscribed;
 	/* The length of a piece, and half the eager limit. 0 means 128 bytes. */
 	size_t piece;
 	/* If set, these replace the provider's own: the window in elements, and credit in bytes. */
 	size_t window;
 	uint32_t depth, credit;
 	uint32_t timeout_ms;
-	/* 0 for one of unknown size. */
-	size_t cache_size;
+	/* Results of calls whose buffers are larger go past the cache. 0 for none. */
+	size_t stream_results_above;
+	/* Otherwise half of the members offer all that they do not put, for their peers to pull. */
+	bool no_pulls;
 	/* Members with nothing pending make progress too. Otherwise no peer can count on that. */
 	bool idle_members_poll;
 };
 
 enum sim_packet_kind {
-	/* For a link: a header and data as frame.h has them, a loan, or data for a cookie. */
+	/* For a transport: a header and data as frame.h has them, or data for a cookie. */
 	SIM_FRAME,
-	SIM_LOAN,
 	SIM_DIRECT,
 	/* For the lower endpoint: a join's message, and the completion of its send. */
 	SIM_JOIN,
@@ -46,7 +47,7 @@ struct sim_packet {
 	struct coll_list entry;
 	enum sim_packet_kind kind;
 	struct sim_member *from, *to;
-	enum coll_link_kind link;
+	enum coll_transport_kind transport;
 	uint64_t due_ns, tag, cq_data;
 	/* Exactly `len` bytes, so that a sanitizer sees any read past them. */
 	char *data;
@@ -58,30 +59,33 @@ struct sim_packet {
 struct sim_peer {
 	struct coll_peer base;
 	struct sim_member *member;
-	uint32_t loans;
-	bool offered, mapped;
+	/* A join has given it to a group. */
+	bool met;
+	/* Of our offers to it; and that we may never pull from it. */
+	uint64_t generation;
+	bool forbids_pulls;
 };
 
-struct sim_link {
-	struct coll_link base;
+struct sim_transport {
+	struct coll_transport base;
 	struct sim_member *member;
 	struct coll_list inbox, notices;
 	/* Transfers: sends in progress, receives with a cookie, and those being given back. */
 	struct coll_list sends, grants, recalls;
 	uint64_t last_cookie;
-	/* The packet that the express lane has last taken. */
-	struct coll_list taken;
 };
 
 struct sim_member {
-	struct coll_hub hub;
+	struct coll_context ctx;
 	struct coll_directory directory;
 	uint32_t index, node;
 	bool dead;
+	/* What goes wrong with its shared memory. */
+	bool cannot_create, cannot_attach;
 	enum fi_op ordered_op;
-	struct sim_link links[COLL_LINK_KINDS];
-	/* For each kind of link, a peer for each member. */
-	struct sim_peer *peers[COLL_LINK_KINDS];
+	struct sim_transport transports[COLL_TRANSPORT_KINDS];
+	/* For each kind of transport, a peer for each member. */
+	struct sim_peer *peers[COLL_TRANSPORT_KINDS];
 
 	/* The lower endpoint: what is on its way there, and its posted receives. */
 	struct fid_ep ep;
@@ -95,7 +99,7 @@ struct sim_member {
 
 /* One member's side of a group. */
 struct sim_group {
-	struct coll_group base;
+	struct coll_membership base;
 	struct sim_member *member;
 	bool join_ended;
 	uint32_t posted, succeeded, failed;
@@ -112,7 +116,8 @@ struct sim {
 	/* Data may have been changed on its way, so results are not compared. */
 	bool unchecked;
 
-	uint64_t bytes_between_nodes, loans, taken;
+	struct sim_segment *segments;
+	uint64_t bytes_between_nodes, pulls, resumed_sends, segment_count;
 	uint64_t messages[COLL_MSG_ALIVE + 1];
 	/* The provider's allocations, and which of them fails, counting from 1. */
 	uint64_t allocations, failing_allocation;
@@ -160,8 +165,11 @@ void sim_packet_inject(struct sim_packet *packet);
 struct sim_packet *sim_packet_take(struct coll_list *inbox);
 void sim_packets_drop(struct coll_list *packets);
 
-/* link.c */
-void sim_link_init(struct sim_member *member, enum coll_link_kind kind);
+/* transport.c */
+void sim_transport_init(struct sim_member *member, enum coll_transport_kind kind);
+
+/* segment.c. Requires that nobody holds any. */
+void sim_segments_free(void);
 
 /* lower.c. Members hold one another at different addresses. */
 extern const struct fi_info sim_lower_info;
@@ -169,11 +177,14 @@ void sim_lower_init(struct sim_member *member);
 void sim_lower_drain(struct sim_member *member);
 fi_addr_t sim_addr(const struct sim_member *holder, uint32_t index);
 
+/* Declares a function that the linker routes to its __wrap_ form. Makefile.include lists each. */
+#define SEAM(name) extern typeof(name) __real_##name, __wrap_##name
+
 /* seams.c. Zeroed memory that is neither counted nor made to fail. */
 void *sim_alloc(size_t size);
 
 /* call.c */
-void sim_complete(struct coll_engine *engine, const struct coll_op *op,
+void sim_complete(struct coll_engine *engine, void *context, bool wants_completion,
 		  const struct coll_fault *fault);
 
 /* A collective as all its members call it. Its data is a function of the seed. */

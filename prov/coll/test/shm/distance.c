@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Telling a near peer from a far one, on made-up timings. */
-#include "link/shm/distance.h"
+#include "transport/shm/distance.h"
 
 #include <criterion/criterion.h>
 
@@ -11,25 +11,25 @@
 #define OUTLIER_COST 1000000
 
 struct tally {
-	uint32_t probes, taken_for_far;
+	uint32_t samples, taken_for_far;
 };
 
-/* If outlier_every is set, one probe in that many is hit by an interrupt. */
+/* If outlier_every is set, one sample in that many is hit by an interrupt. */
 static struct tally send_messages(struct coll_distance *distance, uint32_t messages,
 				  uint32_t cached_cost, uint32_t outlier_every)
 {
 	struct tally tally = { 0 };
 
 	for (uint32_t i = 0; i < messages; i++) {
-		enum coll_probe probe = coll_distance_pick(distance, MESSAGE_BYTES);
-		bool streamed = probe == COLL_PROBE_STREAMED;
+		enum coll_sample sample = coll_distance_pick(distance, MESSAGE_BYTES);
+		bool streamed = sample == COLL_SAMPLE_STREAMED;
 		uint32_t cost = streamed ? MEMORY_COST : cached_cost;
 
 		tally.taken_for_far += distance->far;
-		if (probe == COLL_PROBE_NONE)
+		if (sample == COLL_SAMPLE_NONE)
 			continue;
-		tally.probes++;
-		if (outlier_every && tally.probes % outlier_every == 0)
+		tally.samples++;
+		if (outlier_every && tally.samples % outlier_every == 0)
 			cost = OUTLIER_COST;
 		coll_distance_record(distance, streamed, cost);
 	}
@@ -56,7 +56,7 @@ Test(distance, follows_a_move_either_way_within_10_mib)
 	}
 }
 
-Test(distance, is_not_misled_by_probes_that_an_interrupt_fell_into)
+Test(distance, is_not_misled_by_samples_that_an_interrupt_fell_into)
 {
 	struct coll_distance near = { 0 }, far = { 0 };
 
@@ -83,11 +83,11 @@ Test(distance, is_near_where_the_counter_is_too_coarse_to_tell)
 	cr_assert_not(distance.far);
 }
 
-Test(distance, probes_less_than_once_a_mib_while_nothing_changes)
+Test(distance, samples_less_than_once_a_mib_while_nothing_changes)
 {
 	const uint32_t messages = 1000 * COLL_MIB / MESSAGE_BYTES;
 	struct coll_distance near = { 0 }, far = { 0 };
 
-	cr_assert_lt(send_messages(&near, messages, NEAR_COST, 0).probes, 1000);
-	cr_assert_lt(send_messages(&far, messages, FAR_COST, 0).probes, 1000);
+	cr_assert_lt(send_messages(&near, messages, NEAR_COST, 0).samples, 1000);
+	cr_assert_lt(send_messages(&far, messages, FAR_COST, 0).samples, 1000);
 }
