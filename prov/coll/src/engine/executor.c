@@ -16,6 +16,9 @@
 /* Beyond this, more requests at once only push one another out of the cache. */
 #define ACTIVE_BYTES (512 * COLL_KIB)
 
+/* With what credit allows to be unread, this is fewer windows than a header can tell apart. */
+#define LONGEST_LEAD 256
+
 #define LONG_COPY (128 * COLL_KIB)
 /* Two readings of the clock would be much of a small call's work, so most stand for others. */
 #define ALWAYS_TIMED_CALLS 256
@@ -139,6 +142,29 @@ static COLL_HOT void start_window(struct coll_run *run)
 	coll_run_count_down(run);
 }
 
+static bool leads_too_far(const struct coll_run *run)
+{
+	const struct coll_request *request = run->request;
+
+	for (uint32_t i = 0; i < request->started_runs; i++) {
+		if (run->window > request->runs[i]->window + LONGEST_LEAD)
+			return true;
+	}
+	return false;
+}
+
+static void release_leaders(const struct coll_request *request)
+{
+	for (uint32_t i = 0; i < request->started_runs; i++) {
+		struct coll_run *run = request->runs[i];
+
+		if (run->held_back && !leads_too_far(run)) {
+			run->held_back = false;
+			coll_run_pause(run);
+		}
+	}
+}
+
 /* For a run whose window is done but for a deferred copy, or that has more windows. */
 static __attribute__((noinline)) void continue_run(struct coll_group *group)
 {
@@ -151,8 +177,12 @@ static __attribute__((noinline)) void continue_run(struct coll_group *group)
 		run->deferred = NULL;
 		return;
 	}
+	run->held_back = leads_too_far(run);
+	if (run->held_back)
+		return;
 	coll_run_lay_out(run, run->window + run->request->depth);
 	start_window(run);
+	release_leaders(run->request);
 	start_ready_tasks(group);
 	coll_unexpected_replay(group, &run->early, coll_match_again);
 }

@@ -108,6 +108,8 @@ struct coll_run {
 	struct coll_task *first_root;
 	uint32_t unfinished, task_count;
 	bool is_last, traced;
+	/* It waits for the request's other runs to catch up. */
+	bool held_back;
 	uint64_t window, content;
 	/* The request's bytes, if its tasks lie as they would in any first window of that many. */
 	size_t laid_out_for;

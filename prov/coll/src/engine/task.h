@@ -43,16 +43,20 @@ static COLL_HOT void coll_task_stop(struct coll_task *task)
 	task->status = COLL_FINISHED;
 }
 
+static COLL_HOT void coll_run_pause(struct coll_run *run)
+{
+	run->next = run->group->paused;
+	run->group->paused = run;
+}
+
 static COLL_HOT void coll_run_count_down(struct coll_run *run)
 {
 	if (--run->unfinished)
 		return;
-	if (coll_likely(run->is_last && !run->deferred)) {
+	if (coll_likely(run->is_last && !run->deferred))
 		run->request->running--;
-	} else {
-		run->next = run->group->paused;
-		run->group->paused = run;
-	}
+	else
+		coll_run_pause(run);
 }
 
 static COLL_HOT void coll_task_finish(struct coll_task *task)
