@@ -13,10 +13,13 @@
 /* Beyond its data. It keeps the unread messages fewer than a header has window numbers. */
 #define COLL_CREDIT_PER_MESSAGE 1024
 
-/* At any size, what can always be had back is enough for the longest eager message. */
+/*
+ * Members in step have two messages unpaid, and up to a quarter of the credit more. At any size
+ * there is enough for that with messages of 64 KiB.
+ */
 static inline uint32_t coll_credit_for(uint32_t members)
 {
-	return MIN(MAX(12 * COLL_MIB / members, 128 * COLL_KIB), 3 * COLL_MIB) & -4;
+	return MIN(MAX(12 * COLL_MIB / members, 176 * COLL_KIB), 3 * COLL_MIB) & -4;
 }
 
 static COLL_HOT bool coll_credit_suffices(const struct coll_group *group,
