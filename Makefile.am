@@ -28,6 +28,7 @@ include prov/coll/src/Makefile.include
 include prov/coll/test/reduce/Makefile.include
 include prov/coll/test/plan/Makefile.include
 include prov/coll/test/engine/Makefile.include
+include prov/coll/test/host/Makefile.include
 include prov/coll/test/shm/Makefile.include
 include fabtests/Makefile.include
 include fabtests/strict/Makefile.include

@@ -6,6 +6,8 @@
 #include "engine/unexpected.h"
 #include "sim.h"
 
+#define EAGER_BYTES (64 * COLL_KIB)
+
 TestSuite(flow, .timeout = 120);
 
 static void post_random_calls(struct sim_group **world, uint32_t calls, size_t max_count)
@@ -132,6 +134,59 @@ Test(flow, a_member_far_ahead_is_slowed_down_and_the_unexpected_queue_stays_boun
 		run_ahead(per_node, 0);
 		run_ahead(per_node, 60);
 		run_ahead(per_node, 100);
+	}
+}
+
+/* Two members that have the credit of a larger group, and send up to 64 KiB eagerly. */
+static struct sim_group **open_pair_out_of(uint32_t members, uint32_t per_node)
+{
+	sim_open((struct sim_config){ .seed = members,
+				      .size = 2,
+				      .per_node = per_node,
+				      .piece = EAGER_BYTES / 2,
+				      .credit = coll_credit_for(members),
+				      .no_pulls = true,
+				      .idle_members_poll = true });
+	return sim_world();
+}
+
+static const uint32_t group_sizes[] = { 2, 200, 2000 };
+
+Test(flow, at_any_group_size_a_long_message_goes_without_an_rts_and_unread_ones_are_bounded)
+{
+	for (uint32_t i = 0; i < 2 * coll_countof(group_sizes); i++) {
+		uint32_t members = group_sizes[i / 2];
+		struct sim_group **world = open_pair_out_of(members, 1 + i % 2);
+
+		post_reduces(world[1], EAGER_BYTES / sizeof(uint32_t), 1);
+		sim_settle();
+		cr_assert(world[1]->succeeded && !sim.messages[COLL_MSG_RTS]);
+		post_reduces(world[1], EAGER_BYTES / sizeof(uint32_t), 60);
+		sim_settle();
+		cr_assert_lt(world[1]->succeeded, 60);
+		cr_assert_leq(unexpected_bytes(&world[0]->base.group),
+			      MAX(12 * COLL_MIB / members, 3 * EAGER_BYTES));
+		post_reduces(world[0], EAGER_BYTES / sizeof(uint32_t), 60);
+		sim_finish_well(world);
+		sim_close();
+	}
+}
+
+Test(flow, at_any_group_size_members_in_step_exchange_eager_messages_without_an_rts)
+{
+	for (uint32_t i = 0; i < 2 * coll_countof(group_sizes); i++) {
+		struct sim_group **world = open_pair_out_of(group_sizes[i / 2], 1 + i % 2);
+
+		for (int calls = 0; calls < 150; calls++) {
+			size_t bytes = sim_random(2) ? EAGER_BYTES : sim_random(EAGER_BYTES);
+
+			sim_post_all(world,
+				     &(struct sim_call){ FI_COLL_ALLGATHER,
+							 .count = bytes / sizeof(uint32_t) });
+			sim_finish_well(world);
+		}
+		cr_assert_eq(sim.messages[COLL_MSG_RTS], 0, "%u members", group_sizes[i / 2]);
+		sim_close();
 	}
 }
 
