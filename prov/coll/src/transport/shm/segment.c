@@ -273,7 +273,9 @@ static void detach(struct coll_segment *segment, enum coll_presence presence)
 {
 	for (uint32_t i = 0; i < segment->geometry.members; i++)
 		coll_list_remove(&segment->peers[i].base.awaited);
-	coll_segment_own_entry(segment)->presence = presence;
+	/* A child of fork that cleans up as it exits does not speak for its parent. */
+	if (getpid() == segment->shm->pid)
+		coll_segment_own_entry(segment)->presence = presence;
 	coll_list_remove(&segment->entry);
 	destroy(segment);
 }

@@ -232,8 +232,7 @@ int coll_shm_send(struct coll_xfer *xfer)
 
 	if (peer->base.gone)
 		return -FI_ECONNRESET;
-	if (coll_processor() == COLL_AMD && xfer->len > COLL_SAMPLE_SIZE &&
-	    !peer->segment->shm->oversubscribed)
+	if (peer->segment->shm->samples_distance && xfer->len > COLL_SAMPLE_SIZE)
 		sample_distance(peer, xfer->len);
 	/* Earlier sends are needed first. */
 	if (coll_list_empty(&peer->blocked) && advance(peer, xfer))

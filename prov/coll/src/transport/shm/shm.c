@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "base/cache.h"
 #include "transport/shm/pull.h"
@@ -81,6 +82,8 @@ int coll_shm_open(bool may_sleep, struct coll_transport_user *user, struct coll_
 					     .wait_fd = -1 };
 	shm->pool = pool;
 	shm->may_sleep = may_sleep;
+	shm->samples_distance = coll_processor() == COLL_AMD;
+	shm->pid = getpid();
 	shm->listener = -1;
 	shm->chunks_in_turn = count_chunks_in_turn();
 	coll_list_init(&shm->base.awaited);
@@ -119,5 +122,6 @@ bool coll_shm_has_ended(struct coll_transport *shm, uint64_t id)
 void coll_shm_set_oversubscribed(struct coll_transport *shm)
 {
 	coll_shm_of(shm)->oversubscribed = true;
+	coll_shm_of(shm)->samples_distance = false;
 	coll_shm_of(shm)->chunks_in_turn = 0;
 }

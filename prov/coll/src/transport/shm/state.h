@@ -53,9 +53,12 @@ struct coll_shm {
 	struct coll_list segments;
 	struct coll_pool *pool;
 	uint64_t id;
+	pid_t pid;
 	/* A page with the id, which a child of fork finds empty; or NULL. */
 	uint64_t *private_id;
 	bool may_sleep, oversubscribed;
+	/* Whether a peer is far matters only on some processors. */
+	bool samples_distance;
 	/* How many chunks it writes in turn, even if fewer would do. */
 	uint32_t chunks_in_turn;
 	/* The last segment that it was offered could not be attached. */
