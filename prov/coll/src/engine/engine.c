@@ -11,8 +11,9 @@
 #include "engine/watchdog.h"
 
 #define FIRST_GROUP_SLOTS 16
-/* How often an idle engine sweeps. */
+/* How often an idle engine sweeps; and one that never stalls, which must still answer probes. */
 #define IDLE_SWEEP_MS 10
+#define BUSY_SWEEP_MS 100
 /* Bounds one call's work, so that its caller gets to its own traffic. */
 #define ROUNDS_PER_CALL 64
 /* A lower provider needs some polls to take connections, even while nothing waits on it. */
@@ -120,6 +121,12 @@ static COLL_HOT bool poll_transports(struct coll_engine *engine)
 	return moved;
 }
 
+static bool is_sweep_due(const struct coll_engine *engine, uint64_t now_ms)
+{
+	return now_ms - engine->sweep_ms >=
+	       (coll_engine_busy(engine) ? BUSY_SWEEP_MS : IDLE_SWEEP_MS);
+}
+
 bool coll_engine_progress(struct coll_engine *engine)
 {
 	uint64_t now_ms;
@@ -134,9 +141,7 @@ bool coll_engine_progress(struct coll_engine *engine)
 	if (coll_likely(now_ms == engine->tick_ms &&
 			!atomic_load_explicit(&engine->abort_requested, memory_order_relaxed)))
 		return rounds;
-	return tick(engine, now_ms,
-		    !coll_engine_busy(engine) && now_ms - engine->sweep_ms >= IDLE_SWEEP_MS) ||
-	       rounds;
+	return tick(engine, now_ms, is_sweep_due(engine, now_ms)) || rounds;
 }
 
 bool coll_engine_sweep(struct coll_engine *engine)

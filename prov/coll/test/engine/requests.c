@@ -116,6 +116,29 @@ Test(requests, a_death_that_only_a_later_call_meets_lets_the_earlier_one_finish)
 	}
 }
 
+Test(requests, a_member_whose_call_in_another_group_never_pauses_still_answers_a_probe)
+{
+	static const uint32_t pair[] = { 0, 1 };
+	struct sim_group **world, *busy;
+
+	sim_open((struct sim_config){ .size = 3, .per_node = 3, .idle_members_poll = true });
+	world = sim_world();
+	busy = sim_join(&sim.members[0], pair, 2, false);
+	sim_join(&sim.members[1], pair, 2, false);
+	sim_finish();
+	post(busy, (struct sim_call){ FI_COLL_BARRIER });
+	world[2]->base.group.timeout_ms = 100;
+	post(world[2], (struct sim_call){ FI_COLL_BARRIER });
+	while (!world[2]->failed) {
+		/* As a long stream of pieces would. */
+		busy->base.group.moves++;
+		sim_advance();
+	}
+	cr_assert_eq(world[2]->fault.cause, COLL_CAUSE_STALLED);
+	cr_assert_not(world[2]->base.group.members[0].failed);
+	sim_close();
+}
+
 static void change_one_argument(struct sim_group **world, struct sim_call *call)
 {
 	struct sim_call other = sim_random_call(sim.config.size, 120);
