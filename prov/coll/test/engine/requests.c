@@ -126,9 +126,9 @@ Test(requests, a_member_whose_call_in_another_group_never_pauses_still_answers_a
 	busy = sim_join(&sim.members[0], pair, 2, false);
 	sim_join(&sim.members[1], pair, 2, false);
 	sim_finish();
-	post(busy, (struct sim_call){ FI_COLL_BARRIER });
+	post(busy, (struct sim_call){ .kind = FI_COLL_BARRIER });
 	world[2]->base.group.timeout_ms = 100;
-	post(world[2], (struct sim_call){ FI_COLL_BARRIER });
+	post(world[2], (struct sim_call){ .kind = FI_COLL_BARRIER });
 	while (!world[2]->failed) {
 		/* As a long stream of pieces would. */
 		busy->base.group.moves++;

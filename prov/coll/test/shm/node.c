@@ -12,7 +12,7 @@ const char *message(uint32_t seq)
 {
 	static char bytes[MAX_LEN + PATTERNS];
 
-	for (uint32_t i = 0, filled = bytes[0]; !filled && i < sizeof(bytes); i++)
+	for (uint32_t i = 0, filled = bytes[0] != 0; !filled && i < sizeof(bytes); i++)
 		bytes[i] = (char) (1 + (i * 0x9e3779b1U >> 24));
 	return bytes + seq % PATTERNS;
 }

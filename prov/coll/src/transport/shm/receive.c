@@ -202,7 +202,7 @@ static bool check_lives(struct coll_segment *segment)
 			found = true;
 		}
 	}
-	segment->checked = (segment->checked + share) % members;
+	segment->checked = segment->checked + share < members ? segment->checked + share : 0;
 	return found;
 }
 
