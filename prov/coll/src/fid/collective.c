@@ -45,9 +45,13 @@ static ssize_t barrier2(struct fid_ep *ep, fi_addr_t coll_addr, uint64_t flags, 
 					     .context = context });
 }
 
+/* The endpoint's other flags, such as FI_INJECT, are about buffers and addresses. */
 static ssize_t barrier(struct fid_ep *ep, fi_addr_t coll_addr, void *context)
 {
-	return barrier2(ep, coll_addr, coll_op_flags(ep, COLL_TX) & FI_COMPLETION, context);
+	const uint64_t relevant = FI_COMPLETION | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE |
+				  FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE;
+
+	return barrier2(ep, coll_addr, coll_op_flags(ep, COLL_TX) & relevant, context);
 }
 
 static ssize_t broadcast(struct fid_ep *ep, void *buf, size_t count, void *desc,
