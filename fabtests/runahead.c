@@ -18,6 +18,8 @@ struct burst {
 	/* Elements in each broadcast, and how many broadcasts each group gets. */
 	size_t count;
 	int calls, groups;
+	/* Broadcasts in flight at once, if more than one; and allreduces that come first. */
+	int together, in_step;
 	enum sequel sequel;
 	/* Shared: rank 1 may start. */
 	atomic_bool *start;
@@ -35,10 +37,27 @@ static void wait_at_root(struct call *call, const struct burst *burst)
 	}
 }
 
+static void broadcast_together(struct group *group, const struct burst *burst, int count)
+{
+	struct call *calls = must_alloc(count * sizeof(*calls));
+
+	for (int i = 0; i < count; i++) {
+		calls[i] = plain_call(FI_COLL_BROADCAST, burst->count, 0);
+		call_start(group, &calls[i]);
+	}
+	for (int i = 0; i < count; i++) {
+		if (!job.rank)
+			wait_at_root(&calls[i], burst);
+		call_finish(&calls[i]);
+	}
+	free(calls);
+}
+
 static void run_burst(void *context)
 {
 	const struct burst *burst = context;
 	struct group groups[MOST_GROUPS] = { 0 };
+	int together = MAX(burst->together, 1);
 	struct world *world;
 
 	job_limit_time(20);
@@ -47,19 +66,15 @@ static void run_burst(void *context)
 		group_join(world, &groups[i]);
 		call_run(&groups[i], plain_call(FI_COLL_BARRIER, 0, 0));
 	}
+	for (int i = 0; i < burst->in_step; i++)
+		call_run(groups, plain_call(FI_COLL_ALLREDUCE, KIB, 0));
 	job_barrier(NULL);
 	while (job.rank && !*burst->start)
 		sleep_ms(1);
 	if (job.rank)
 		sleep_ms(HELD_BACK_MS);
-	for (int i = 0; i < burst->calls * burst->groups; i++) {
-		struct call call = plain_call(FI_COLL_BROADCAST, burst->count, 0);
-
-		call_start(&groups[i % burst->groups], &call);
-		if (!job.rank)
-			wait_at_root(&call, burst);
-		call_finish(&call);
-	}
+	for (int i = 0; i < burst->calls * burst->groups / together; i++)
+		broadcast_together(&groups[i % burst->groups], burst, together);
 	*burst->start = true;
 	if (burst->sequel == EXIT && !job.rank) {
 		launch_expect_loss(job.launch, 0);
@@ -85,6 +100,10 @@ static void run_bursts(enum sequel sequel)
 		{ .count = 8, .calls = 200, .groups = MOST_GROUPS },
 		{ .count = 2 * KIB, .calls = 20, .groups = 1 },
 		{ .count = 12 * KIB, .calls = 2, .groups = 1 },
+		/* In batches, and after the members have acknowledged much without receipts. */
+		{ .count = 8, .calls = 900, .groups = 1, .together = 60 },
+		{ .count = 200, .calls = 120, .groups = 2, .together = 60 },
+		{ .count = 8, .calls = 900, .groups = 1, .in_step = 100 },
 	};
 	atomic_bool *start = mmap(NULL, sizeof(*start), PROT_READ | PROT_WRITE,
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The strict provider's send and receive calls, which all check the same terms. */
+#include "schedule.h"
 #include "strict.h"
 
 #define REFUSE_ONE_IN 8
 #define KNOWN_FLAGS                                                                        \
 	(FI_COMPLETION | FI_MORE | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
 	 FI_DELIVERY_COMPLETE)
+
+static atomic_long sends;
+
+long strict_sends(void)
+{
+	return sends;
+}
 
 static struct strict_queue *queue_for(struct fid_ep *fid, uint64_t kind)
 {
@@ -59,6 +67,8 @@ static ssize_t admit(const struct strict_op *request, const struct strict_queue 
 	*op = *request;
 	if (injects && op->entry.len)
 		op->entry.buf = memcpy(op->injected, request->entry.buf, op->entry.len);
+	if (op->entry.flags & FI_SEND)
+		sends++;
 	strict_op_start(op);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a test may look up in the loaded libstrict-fi.so, to spoil one call of its choice. */
+/* What a test may look up in the loaded libstrict-fi.so, to spoil or count calls. */
 #ifndef STRICT_SCHEDULE_H
 #define STRICT_SCHEDULE_H
 
@@ -10,5 +10,7 @@
 __attribute__((visibility("default"))) long strict_fail_nth(long n);
 /* Likewise, delivers only half of the n-th message that is not empty, and calls that success. */
 __attribute__((visibility("default"))) long strict_cut_nth(long n);
+/* How many sends, injects included, it has accepted in this process. */
+__attribute__((visibility("default"))) long strict_sends(void);
 
 #endif

@@ -9,7 +9,8 @@
 
 #include "group/join.h"
 #include "request.h"
-#include "transport/ofi/internal.h"
+#include "transport/ofi/ofi.h"
+#include "transport/ofi/state.h"
 #include "transport/shm/state.h"
 
 struct traffic {

@@ -23,6 +23,7 @@
 int coll_engine_init(struct coll_engine *engine)
 {
 	engine->user = (struct coll_transport_user){ .deliver = coll_match_deliver,
+						     .sender_of = coll_match_sender,
 						     .received = coll_xfer_received,
 						     .returned = coll_xfer_returned,
 						     .lost = coll_notice_lost };

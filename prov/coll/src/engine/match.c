@@ -190,6 +190,14 @@ static __attribute__((noinline)) bool look_up(struct coll_engine *engine,
 	return !coll_list_empty(&engine->runnable);
 }
 
+struct coll_peer *coll_match_sender(struct coll_transport_user *user, const struct coll_hdr *hdr)
+{
+	struct coll_group *group =
+		coll_engine_group_at(coll_engine_of(user), hdr->handle, hdr->path);
+
+	return group && is_from_peer(group, hdr) ? group->members[coll_hdr_sender(hdr)].peer : NULL;
+}
+
 /* Most messages are all that the peer's oldest waiter expects, and need no looking up. */
 bool coll_match_deliver(struct coll_transport_user *user, const struct coll_msg *msg)
 {

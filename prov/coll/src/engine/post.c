@@ -70,6 +70,7 @@ static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *des
 	request->timeout_ms = group->timeout_ms;
 	request->context = desc->context;
 	request->wants_completion = desc->wants_completion;
+	request->must_arrive = desc->must_arrive;
 	coll_executor_submit(group, request);
 	if (engine->outstanding <= 1 && coll_unlikely(coll_now_ms() - engine->sweep_ms >= SWEEP_MS))
 		coll_engine_sweep(engine);

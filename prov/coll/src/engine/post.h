@@ -20,6 +20,8 @@ struct coll_desc {
 	/* For the engine's `complete`. */
 	void *context;
 	bool wants_completion;
+	/* It completes only once all that it sent has reached the peers' endpoints. */
+	bool must_arrive;
 };
 
 /*

@@ -66,11 +66,23 @@ static void take_status(struct coll_task *task, int status)
 	}
 }
 
+/* Its caller is then sure to poll, and has not made a lone call that must start by itself. */
+static bool follows_other_request(const struct coll_task *task)
+{
+	const struct coll_peer *peer = task->xfer.peer;
+
+	return coll_peer_has_waiters(peer) &&
+	       coll_list_first(&peer->waiters, struct coll_task, waiter)->run->request !=
+		       task->run->request;
+}
+
 /* Every piece has the header, but only the first counts for its credit. */
 static void transmit(struct coll_task *task, enum coll_msg_kind kind)
 {
 	task->xfer.hdr =
 		header_of(task, kind, task->xfer.moved || task->xfer.cookie ? 0 : repay(task));
+	task->xfer.must_arrive = task->run->request->must_arrive;
+	task->xfer.may_wait = follows_other_request(task);
 	take_status(task, ops_of(task)->send(&task->xfer));
 }
 

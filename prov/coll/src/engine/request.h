@@ -33,7 +33,7 @@ struct coll_request {
 	uint8_t depth, started_runs, running;
 	/* How many calls its duration stands for. */
 	uint8_t time_weight;
-	bool wants_completion, streams_result;
+	bool wants_completion, must_arrive, streams_result;
 	uint64_t started;
 	void *context;
 	union {

@@ -39,6 +39,7 @@ static COLL_HOT ssize_t coll_endpoint_post(struct coll_endpoint *endpoint,
 		.count = args->count,
 		.context = args->context,
 		.wants_completion = !endpoint->selective || args->flags & FI_COMPLETION,
+		.must_arrive = args->flags & FI_TRANSMIT_COMPLETE,
 	};
 	int ret;
 

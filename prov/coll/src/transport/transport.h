@@ -60,6 +60,10 @@ struct coll_xfer {
 	bool occupied;
 	/* Send: copies are to bypass the cache. */
 	bool streamed;
+	/* Send: it is complete only once it has reached the peer's endpoint. */
+	bool must_arrive;
+	/* Send: it may wait for the next poll, so as to travel with others. */
+	bool may_wait;
 	/* Send: this many sends, with equal content, carry the same bytes. */
 	uint32_t fanout;
 	uint64_t content;
@@ -78,6 +82,9 @@ struct coll_xfer {
 struct coll_transport_user {
 	/* Returns true if the user has work to do, so that the transport should stop polling. */
 	bool (*deliver)(struct coll_transport_user *user, const struct coll_msg *msg);
+	/* The peer that a received header names as its sender, or NULL if the user cannot tell. */
+	struct coll_peer *(*sender_of)(struct coll_transport_user *user,
+				       const struct coll_hdr *hdr);
 	/* All the bytes of an expected receive. They may already lie in place. */
 	void (*received)(struct coll_xfer *xfer, const void *data);
 	/* The transport has let go of a pending send, or of a receive that failed or was withdrawn.
@@ -89,7 +96,7 @@ struct coll_transport_user {
 };
 
 struct coll_transport_ops {
-	/* Completes a send of at most put_max bytes at once, or returns false. */
+	/* Gets at most put_max bytes to the peer's endpoint at once, or returns false. */
 	bool (*put)(struct coll_peer *peer, const struct coll_hdr *hdr, const void *buf,
 		    size_t len);
 	/* The receiver has room for it. */

@@ -4,7 +4,10 @@
  * between the callers' buffers unless one is occupied, or must be revocable: a lower provider
  * cannot cancel a send, or a receive that has begun.
  */
-#include "transport/ofi/internal.h"
+#include "transport/ofi/direct.h"
+
+#include "transport/ofi/frame.h"
+#include "transport/ofi/receipt.h"
 
 /* Receives kept posted for senders that may not know yet that their group is broken. */
 #define MAX_SINKS 32

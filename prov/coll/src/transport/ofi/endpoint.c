@@ -3,6 +3,8 @@
  * Opens the private lower endpoint. It has a domain of its own, so that the caller's addresses,
  * keys and locks are not disturbed, and the caller's unmatched messages cannot block it.
  */
+#include "transport/ofi/endpoint.h"
+
 #include <netinet/in.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -10,7 +12,6 @@
 #include <rdma/fi_cm.h>
 
 #include "base/compat.h"
-#include "transport/ofi/internal.h"
 
 #define CQ_SIZE 4096
 

@@ -10,18 +10,40 @@
  *
  * A message that wants a receipt has the long form, with the request in place of padding. The
  * receipt holds only the request's id, or the tag of a direct transfer.
+ *
+ * A batch is a series of records, each followed by its data. Its tag holds their number in place of
+ * an offset. Either form, and a batch, may have a mark and an echo in its tag (see receipt.c).
  */
 #ifndef COLL_FRAME_H
 #define COLL_FRAME_H
 
+#include "transport/ofi/address.h"
 #include "transport/transport.h"
 
 #define COLL_TAG_DIRECT (1ULL << 62)
 #define COLL_TAG_SHORT (1ULL << 61)
-/* These two are not for the short form, whose fields take their bits. */
 #define COLL_TAG_RECEIPT (1ULL << 60)
-#define COLL_TAG_WANTS_RECEIPT (1ULL << 59)
+#define COLL_TAG_ECHO_SHIFT 58
+#define COLL_TAG_MARK_SHIFT 56
+#define COLL_MARK_MAX 3
+/* The rest are not for the short form, whose fields take their bits. */
+#define COLL_TAG_WANTS_RECEIPT (1ULL << 55)
+#define COLL_TAG_BATCH (1ULL << 54)
 #define COLL_TAG_PADDING_SHIFT 32
+
+#define COLL_BATCH_ALIGN 16
+
+struct coll_receipt_request {
+	uint64_t id;
+	struct coll_ofi_address sender;
+};
+
+struct coll_batch_record {
+	struct coll_hdr hdr;
+	uint64_t len;
+};
+
+_Static_assert(sizeof(struct coll_batch_record) % COLL_BATCH_ALIGN == 0, "data must stay aligned");
 
 /* The short form's fields, from bit 0 up. */
 enum {
@@ -32,6 +54,26 @@ enum {
 	COLL_SHORT_CREDIT_BITS = 3,
 	COLL_SHORT_HANDLE_BITS = 20,
 };
+
+/* For the bits that the short form lacks. */
+static inline bool coll_frame_has(uint64_t tag, uint64_t bit)
+{
+	return (tag & (COLL_TAG_SHORT | bit)) == bit;
+}
+
+static inline size_t coll_frame_padding(uint64_t tag)
+{
+	return (uint8_t) (tag >> COLL_TAG_PADDING_SHIFT);
+}
+
+/* Returns the length of the long form. */
+static inline size_t coll_frame_long(char *frame, const struct coll_hdr *hdr, const void *data,
+				     size_t len)
+{
+	coll_copy(frame, data, len);
+	memcpy(frame + len, hdr, sizeof(*hdr));
+	return len + sizeof(*hdr);
+}
 
 static inline bool coll_frame_fits_short(const struct coll_hdr *hdr, size_t last_piece)
 {
@@ -77,7 +119,7 @@ static inline bool coll_frame_decode(uint64_t tag, uint64_t cq_data, const char 
 	if (len > slot_size)
 		return false;
 	if (!(tag & COLL_TAG_SHORT)) {
-		size_t trailer = sizeof(*hdr) + (uint8_t) (tag >> COLL_TAG_PADDING_SHIFT);
+		size_t trailer = sizeof(*hdr) + coll_frame_padding(tag);
 
 		if (len < trailer)
 			return false;
@@ -96,6 +138,46 @@ static inline bool coll_frame_decode(uint64_t tag, uint64_t cq_data, const char 
 	hdr->seq = cq_data >> 32;
 	hdr->signature = (uint32_t) cq_data;
 	return true;
+}
+
+/* What a message of this length takes of a batch. */
+static inline size_t coll_frame_record_size(size_t len)
+{
+	return sizeof(struct coll_batch_record) + roundup(len, COLL_BATCH_ALIGN);
+}
+
+/* Returns the record's size. */
+static inline size_t coll_frame_record(char *at, const struct coll_hdr *hdr, const void *data,
+				       size_t len)
+{
+	struct coll_batch_record record = { *hdr, len };
+	size_t size = coll_frame_record_size(len);
+
+	/* The gap after the data must not carry what the buffer held before. */
+	memset(at + size - COLL_BATCH_ALIGN, 0, COLL_BATCH_ALIGN);
+	memcpy(at, &record, sizeof(record));
+	coll_copy(at + sizeof(record), data, len);
+	return size;
+}
+
+/* How many records a received batch has; 0 unless they and the padding fill it exactly. */
+static inline uint32_t coll_frame_count_records(uint64_t tag, const char *buf, size_t len,
+						size_t slot_size)
+{
+	struct coll_batch_record record;
+	size_t at = 0;
+
+	if (len > slot_size)
+		return 0;
+	for (uint32_t left = tag; left; left--) {
+		if (at + sizeof(record) > len)
+			return 0;
+		memcpy(&record, buf + at, sizeof(record));
+		if (record.len > len)
+			return 0;
+		at += coll_frame_record_size(record.len);
+	}
+	return at + coll_frame_padding(tag) == len ? (uint32_t) tag : 0;
 }
 
 #endif

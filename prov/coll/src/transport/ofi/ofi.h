@@ -3,20 +3,13 @@
 #ifndef COLL_OFI_H
 #define COLL_OFI_H
 
+#include "transport/ofi/address.h"
 #include "transport/transport.h"
 
-#define COLL_MAX_ADDRESS 120
 /* rxm's eager size: a larger piece would take a rendezvous. */
 #define COLL_OFI_SLOT_SIZE (16 * COLL_KIB)
 #define COLL_OFI_MAILBOXES 64
 #define COLL_OFI_EAGER_MAX (64 * COLL_KIB)
-
-/* What members exchange in order to reach one another. */
-struct coll_ofi_address {
-	uint32_t slot_size;
-	uint32_t len;
-	char name[COLL_MAX_ADDRESS];
-};
 
 /* `like` describes the caller's lower endpoint. The transport borrows the pool. */
 int coll_ofi_open(const struct fi_info *like, bool may_sleep, struct coll_transport_user *user,

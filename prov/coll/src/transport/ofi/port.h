@@ -41,6 +41,11 @@ struct coll_slot {
 	uint32_t purpose;
 	/* The receipt that a send still waits for, or 0; and how many bytes that vouches for. */
 	uint64_t receipt, sent;
+	/* The transfers in a batch; or the entry of a receive that still owes a receipt. */
+	struct coll_list list;
+	/* What such a receive got. */
+	uint64_t arrived_tag;
+	size_t arrived_len;
 
 	struct coll_slab *slab;
 	struct fid_mr *attached;

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Sends notices, and reports or drops those that cannot leave. */
+#include "transport/ofi/notice.h"
+
+#include "base/clock.h"
+#include "transport/ofi/frame.h"
+#include "transport/ofi/message.h"
+#include "transport/ofi/receipt.h"
+
+int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const void *payload,
+		    size_t len)
+{
+	struct coll_ofi *ofi = coll_ofi_of(peer->transport);
+	struct coll_ofi_peer *to = coll_ofi_peer_of(peer);
+	uint32_t kind = coll_hdr_kind(hdr);
+	/* A BREAK may be this member's last word, and a close waits for those that are unsent. */
+	bool wants_receipt = kind == COLL_MSG_BREAK && coll_ofi_needs_receipt(to, len);
+	struct coll_slot *slot;
+	int ret;
+
+	if (coll_ofi_inject(to, hdr, payload, len))
+		return 0;
+	slot = coll_ofi_take_slot(to, COLL_NOTICE, peer);
+	if (!slot)
+		return -FI_ENOMEM;
+	coll_ofi_count(to, len);
+	slot->len = coll_frame_long(slot->buf, hdr, payload, len);
+	coll_ofi_seal(ofi, slot, 0, wants_receipt);
+	/* A handshake lasts as long as its collective. The rest may be for a peer that is dead. */
+	if (kind != COLL_MSG_RTS && kind != COLL_MSG_CTS)
+		slot->expires_ms = coll_now_ms() + COLL_NOTICE_LIFE_MS;
+	ret = coll_ofi_post(ofi, slot);
+	if (ret)
+		coll_port_release(&ofi->port, slot);
+	else
+		ofi->base.unsent++;
+	return ret;
+}
+
+static struct coll_hdr notice_header(const struct coll_slot *slot)
+{
+	size_t padding = coll_frame_padding(slot->tag);
+	struct coll_hdr hdr;
+
+	memcpy(&hdr, slot->buf + slot->len - padding - sizeof(hdr), sizeof(hdr));
+	return hdr;
+}
+
+void coll_ofi_notice_done(struct coll_ofi *ofi, struct coll_slot *slot, int err)
+{
+	struct coll_hdr hdr = notice_header(slot);
+	struct coll_peer *peer = slot->owner;
+
+	coll_port_release(&ofi->port, slot);
+	if (!peer)
+		return;
+	ofi->base.unsent--;
+	if (err)
+		ofi->base.user->lost(ofi->base.user, peer, &hdr, err);
+}
+
+static void forget_on(struct coll_list *slots, struct coll_peer *peer, uint32_t handle,
+		      uint32_t path)
+{
+	struct coll_ofi *ofi = coll_ofi_of(peer->transport);
+
+	coll_list_foreach_safe (slots, struct coll_slot, slot, entry) {
+		if (slot->owner != peer || notice_header(slot).handle != handle ||
+		    notice_header(slot).path != path)
+			continue;
+		ofi->base.unsent--;
+		slot->owner = NULL;
+		if (!slot->posted)
+			coll_port_release(&ofi->port, slot);
+	}
+}
+
+void coll_ofi_forget(struct coll_peer *peer, uint32_t handle, uint32_t path)
+{
+	struct coll_ofi *ofi = coll_ofi_of(peer->transport);
+
+	if (ofi->base.unsent) {
+		forget_on(&ofi->port.backlog, peer, handle, path);
+		forget_on(&ofi->port.posted, peer, handle, path);
+	}
+}

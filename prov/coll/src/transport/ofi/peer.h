@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The ofi transport's table of peers. */
+#ifndef COLL_OFI_PEER_H
+#define COLL_OFI_PEER_H
+
+#include "transport/ofi/state.h"
+
+/* Adds it if it is new. It lasts as long as the transport. */
+int coll_ofi_find_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
+		       struct coll_peer **found);
+
+#endif

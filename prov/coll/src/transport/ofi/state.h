@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The ofi transport and its peers. The context's lock guards them. */
+#ifndef COLL_OFI_STATE_H
+#define COLL_OFI_STATE_H
+
+#include <rdma/fi_tagged.h>
+
+#include "base/hash.h"
+#include "transport/ofi/address.h"
+#include "transport/ofi/port.h"
+#include "transport/transport.h"
+
+#define COLL_NOTICE_LIFE_MS 3000
+
+/*
+ * A slot's purpose. Its owner is the peer of a notice, the slot itself for a batch, or else the
+ * xfer; NULL if none waits. A send that waits only for its receipt stays on the port's `posted`
+ * list, but is not `posted`.
+ */
+enum coll_ofi_purpose {
+	COLL_PIECE = 1,
+	COLL_BATCH,
+	COLL_NOTICE,
+	COLL_RECEIPT,
+	/* Direct transfers: in the user's buffer, or in one from the pool. */
+	COLL_IN_PLACE,
+	COLL_STAGED,
+	/* A staged receive that is being cancelled for good. */
+	COLL_RETIRED,
+};
+
+struct coll_ofi_peer {
+	struct coll_peer base;
+	fi_addr_t addr;
+	/* Bytes ever sent to it, how many it is known to have read, and where our mark stands. */
+	uint64_t sent, read, marked;
+	/* Our latest mark, and the latest of its own that we have read; 0 before the first. */
+	uint8_t mark, echo;
+	bool awaits_echo;
+	uint32_t direct_sends;
+
+	/* The transport's `polls` when data last left for it. */
+	uint64_t sent_at_poll;
+	/* Sends that are held for a batch; and its entry in `holding`. */
+	struct coll_list held, holding;
+
+	struct coll_ofi_address address;
+	UT_hash_handle hh;
+};
+
+struct coll_ofi {
+	struct coll_transport base;
+	struct coll_port port;
+	struct coll_pool *pool;
+	/* Mailboxes that were read, and are posted again off the latency path. */
+	struct coll_list spent;
+	/* Peers with held sends, and receives whose receipts could not be sent yet. */
+	struct coll_list holding, unanswered;
+	/* Counts from 1. */
+	uint64_t polls;
+	size_t inject_size;
+	/* An inject is in its receiver's queue by the time that the call returns. */
+	bool injects_arrive;
+	bool uses_receipts, short_form;
+	/* Every message to a mailbox has tag 0, and what would be its tag is its CQ data. */
+	bool one_tag;
+	uint64_t last_cookie;
+	size_t direct_count, direct_max;
+
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct coll_ofi_address address;
+	struct coll_ofi_peer *peers;
+};
+
+static inline struct coll_ofi *coll_ofi_of(struct coll_transport *ofi)
+{
+	return coll_container(ofi, struct coll_ofi, base);
+}
+
+static inline struct coll_ofi_peer *coll_ofi_peer_of(struct coll_peer *peer)
+{
+	return coll_container(peer, struct coll_ofi_peer, base);
+}
+
+#endif
