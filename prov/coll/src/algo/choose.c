@@ -45,11 +45,6 @@ static uint64_t bytes_of(const struct coll_call *call)
 	return __builtin_mul_overflow(call->count, call->element_size, &bytes) ? UINT64_MAX : bytes;
 }
 
-static bool within(struct coll_interval interval, uint64_t value)
-{
-	return value >= interval.min && value <= interval.max;
-}
-
 static const char *class_name(const struct coll_shape *shape)
 {
 	switch (coll_class_of(shape)) {
@@ -91,8 +86,8 @@ static inline const struct coll_algo *by_rules(const struct coll_shape *shape,
 		const struct coll_rule *rule = &rules->lines[i].rule;
 		const char *unfit;
 
-		if (rule->kind != call->kind || !within(rule->ranks, shape->size) ||
-		    !within(rule->bytes, bytes))
+		if (rule->kind != call->kind || !coll_within(rule->ranks, shape->size) ||
+		    !coll_within(rule->bytes, bytes))
 			continue;
 		unfit = unmet_need(rule->algo, shape, call);
 		if (why) {
@@ -121,8 +116,8 @@ static inline const struct coll_algo *by_table(const struct coll_shape *shape,
 	for (const struct coll_row *row = coll_table[call->kind];; row++) {
 		const char *unfit;
 
-		if (!(row->classes & classes) || !within(row->ranks, shape->size) ||
-		    !within(row->bytes, bytes))
+		if (!(row->classes & classes) || !coll_within(row->ranks, shape->size) ||
+		    !coll_within(row->bytes, bytes))
 			continue;
 		unfit = unmet_need(row->algo, shape, call);
 		if (why) {
@@ -179,14 +174,14 @@ static void find_same_counts(const struct coll_shape *shape, const struct coll_r
 	for (size_t i = 0; rules && i < rules->count; i++) {
 		const struct coll_rule *rule = &rules->lines[i].rule;
 
-		if (rule->kind == call->kind && within(rule->ranks, shape->size))
+		if (rule->kind == call->kind && coll_within(rule->ranks, shape->size))
 			narrow(&same, rule->bytes, bytes);
 	}
 	for (const struct coll_row *row = coll_table[call->kind];; row++) {
-		if (!(row->classes & classes_of(shape)) || !within(row->ranks, shape->size))
+		if (!(row->classes & classes_of(shape)) || !coll_within(row->ranks, shape->size))
 			continue;
 		narrow(&same, row->bytes, bytes);
-		if (within(row->bytes, bytes) && !unmet_need(row->algo, shape, call))
+		if (coll_within(row->bytes, bytes) && !unmet_need(row->algo, shape, call))
 			break;
 	}
 	choice->min_count = same.min ? (same.min - 1) / element_size + 1 : 0;

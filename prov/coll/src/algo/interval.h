@@ -11,6 +11,11 @@ struct coll_interval {
 	uint64_t min, max;
 };
 
+static inline bool coll_within(struct coll_interval interval, uint64_t value)
+{
+	return value >= interval.min && value <= interval.max;
+}
+
 /* It does not check that the ends are in order. */
 bool coll_interval_parse(const char *text, struct coll_interval *interval);
 /* `least` is the lowest value that can occur, so that a range from there on is written as a star.

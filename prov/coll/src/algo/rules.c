@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads and writes rules files: a line is COLLECTIVE RANKS BYTES ALGORITHM. */
+/*
+ * Reads and writes rules files: a line is COLLECTIVE RANKS BYTES ALGORITHM, or mover RANKS BYTES
+ * PROTOCOL.
+ */
 #include "algo/select.h"
 #include "base/hash.h"
 #include "plan/grow.h"
@@ -9,6 +12,7 @@
 #include <strings.h>
 
 #define FIELDS 4
+#define MOVER "mover"
 #define LINE_SIZE 1024
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\f\v"
@@ -82,6 +86,7 @@ static bool parse_kind(struct parser *parser, const char *name, enum fi_coll_kin
 	reject(parser, "unknown collective '%s'; there are:", name);
 	for (size_t i = 0; i < COLL_KIND_COUNT; i++)
 		coll_text_add(&parser->error, " %s", coll_kind_name(i));
+	coll_text_add(&parser->error, "; or " MOVER ", for the copy protocol");
 	return false;
 }
 
@@ -96,6 +101,47 @@ static bool parse_algo(struct parser *parser, const char *name, struct coll_rule
 	return false;
 }
 
+static bool parse_protocol(struct parser *parser, const char *name, enum coll_protocol *protocol)
+{
+	static const char *const names[] = { [COLL_PROTOCOL_COPY] = "copy",
+					     [COLL_PROTOCOL_STREAM] = "stream",
+					     [COLL_PROTOCOL_PULL] = "cma" };
+
+	for (*protocol = 0; *protocol < coll_countof(names); ++*protocol)
+		if (!strcasecmp(name, names[*protocol]))
+			return true;
+	return reject(parser, "unknown " MOVER " '%s'; there are: copy stream cma", name);
+}
+
+/* As coll_grow(), but a failure ends the parse. */
+static void *grow(struct parser *parser, void *array, size_t count, size_t *room, size_t size)
+{
+	array = coll_grow(array, count, room, size);
+	if (!array) {
+		reject(parser, "out of memory");
+		parser->status = -FI_ENOMEM;
+	}
+	return array;
+}
+
+static void parse_mover(struct parser *parser, char *const *fields)
+{
+	struct coll_protocol_line line = { .line = parser->line }, *lines;
+	struct coll_rules *rules = parser->rules;
+
+	if (!parse_ranks(parser, fields[1], &line.ranks) ||
+	    !parse_interval(parser, "bytes", fields[2], &line.bytes) ||
+	    !parse_protocol(parser, fields[3], &line.protocol))
+		return;
+
+	lines = grow(parser, rules->protocols, rules->protocol_count, &rules->protocol_room,
+		     sizeof(*lines));
+	if (!lines)
+		return;
+	rules->protocols = lines;
+	lines[rules->protocol_count++] = line;
+}
+
 static void parse_rule(struct parser *parser, char *const *fields)
 {
 	struct coll_rules *rules = parser->rules;
@@ -107,12 +153,9 @@ static void parse_rule(struct parser *parser, char *const *fields)
 	    !parse_bytes(parser, fields[2], &rule) || !parse_algo(parser, fields[3], &rule))
 		return;
 
-	lines = coll_grow(rules->lines, rules->count, &rules->room, sizeof(*lines));
-	if (!lines) {
-		reject(parser, "out of memory");
-		parser->status = -FI_ENOMEM;
+	lines = grow(parser, rules->lines, rules->count, &rules->room, sizeof(*lines));
+	if (!lines)
 		return;
-	}
 	rules->lines = lines;
 	lines[rules->count++] = (struct coll_rule_line){ rule, parser->line };
 }
@@ -148,6 +191,8 @@ static bool parse_line(struct parser *parser, char *line)
 	if (count && !strcasecmp(fields[0], "version")) {
 		if (count != 2 || strcmp(fields[1], "1") != 0)
 			return reject(parser, "this release reads only 'version 1'");
+	} else if (count == FIELDS && !strcasecmp(fields[0], MOVER)) {
+		parse_mover(parser, fields);
 	} else if (count == FIELDS) {
 		parse_rule(parser, fields);
 	} else if (count) {
@@ -225,8 +270,10 @@ int coll_rules_load(const char *path, struct coll_rules **rules, char *error, si
 
 void coll_rules_free(struct coll_rules *rules)
 {
-	if (rules)
-		free(rules->lines);
+	if (!rules)
+		return;
+	free(rules->lines);
+	free(rules->protocols);
 	free(rules);
 }
 
@@ -241,7 +288,10 @@ void coll_rule_format(const struct coll_rule *rule, char line[COLL_RULE_SIZE])
 	coll_text_add(&text, " %s", rule->algo->name);
 }
 
-/* Order matters only among the rules of one collective. */
+/*
+ * Order matters only among the rules of one collective. A copy protocol is the sender's own choice,
+ * so members need not agree on those.
+ */
 uint64_t coll_rules_hash(const struct coll_rules *rules)
 {
 	uint64_t hash = 0;

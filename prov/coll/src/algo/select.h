@@ -5,6 +5,7 @@
 
 #include "algo/algorithm.h"
 #include "algo/interval.h"
+#include "base/settings.h"
 
 enum coll_shape_class {
 	/* One node, with a core for each member. */
@@ -44,9 +45,18 @@ struct coll_rule_line {
 	unsigned int line;
 };
 
+/* A `mover` line. Ranks are those of the group, and bytes those of one message. */
+struct coll_protocol_line {
+	struct coll_interval ranks, bytes;
+	enum coll_protocol protocol;
+	unsigned int line;
+};
+
 struct coll_rules {
 	struct coll_rule_line *lines;
 	size_t count, room;
+	struct coll_protocol_line *protocols;
+	size_t protocol_count, protocol_room;
 };
 
 static inline enum coll_shape_class coll_class_of(const struct coll_shape *shape)

@@ -2,6 +2,7 @@
 /* The rule. docs/architecture.md gives the measurements behind it. */
 #include "engine/protocol.h"
 
+#include "algo/select.h"
 #include "base/cache.h"
 
 /* Below this, a system call and an answer cost more than a second copy. */
@@ -25,11 +26,39 @@ struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced)
 	};
 }
 
+void coll_protocol_override(struct coll_protocol_rule *rule, const struct coll_rules *rules)
+{
+	rule->overrides = rules;
+	if (rule->forced != COLL_PROTOCOL_AUTO)
+		return;
+	for (size_t i = 0; rules && i < rules->protocol_count; i++) {
+		if (rules->protocols[i].protocol != COLL_PROTOCOL_PULL)
+			COLL_INFO(FI_LOG_EP_CTRL,
+				  "single copy is not used where line %u of the rules applies",
+				  rules->protocols[i].line);
+	}
+	if (rule->pull_above == SIZE_MAX)
+		COLL_INFO(FI_LOG_EP_CTRL,
+			  "by default, single copy is not used: on this processor it does not pay");
+	else
+		COLL_INFO(FI_LOG_EP_CTRL,
+			  "by default, single copy is not used below %zu bytes, or in calls of up "
+			  "to %zu: there it does not pay",
+			  PULL_MIN, rule->pull_above);
+}
+
 enum coll_protocol coll_protocol_choose(const struct coll_protocol_rule *rule,
 					const struct coll_protocol_case *message)
 {
 	if (rule->forced != COLL_PROTOCOL_AUTO)
 		return rule->forced;
+	for (size_t i = 0; rule->overrides && i < rule->overrides->protocol_count; i++) {
+		const struct coll_protocol_line *line = &rule->overrides->protocols[i];
+
+		if (coll_within(line->ranks, message->ranks) &&
+		    coll_within(line->bytes, message->len))
+			return line->protocol;
+	}
 	if (rule->streams &&
 	    (message->far || (message->oversubscribed && message->len >= STREAM_MIN)))
 		return COLL_PROTOCOL_STREAM;

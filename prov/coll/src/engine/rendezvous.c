@@ -114,6 +114,7 @@ static enum coll_protocol protocol_of(const struct coll_task *task)
 	struct coll_protocol_case message = {
 		.len = xfer->len,
 		.footprint = request->weight,
+		.ranks = coll_group_size(group),
 		.fanout = xfer->fanout,
 
 		.sender_is_busy = !request->plan->only_sends,

@@ -58,6 +58,7 @@ int coll_context_init(struct coll_context *ctx, const struct fi_info *info)
 	ctx->engine.schedules.rules = ctx->rules;
 	ctx->engine.stall_ms = ctx->settings.stall_ms;
 	ctx->engine.protocol = coll_protocol_rule(ctx->settings.protocol);
+	coll_protocol_override(&ctx->engine.protocol, ctx->rules);
 	coll_place_read(&ctx->process.place, ctx->settings.node);
 	coll_cpus_read_limit(&ctx->process.cpus, "/proc/self/cgroup", "/sys/fs/cgroup");
 	log_settings(&ctx->settings);

@@ -107,6 +107,60 @@ Test(rules, are_written_as_they_are_read)
 	}
 }
 
+Test(rules, read_as_ever_from_a_tuner_that_knew_no_movers)
+{
+	struct coll_rules *rules =
+		rules_of("# Measured by fi_coll_tune on tcp;ofi_rxm;ofi_coll (libfabric 1.17), "
+			 "reduction kernels: avx512\n"
+			 "version 1\n"
+			 "# collective     ranks  bytes                algorithm\n"
+			 "barrier          2      *                    flat\n"
+			 "broadcast        2      8192-16383           binomial\n"
+			 "broadcast        2      16384-131071         flat\n"
+			 "alltoall         2      8192-16383           flat\n"
+			 "alltoall         2      16384-32767          pairwise\n"
+			 "alltoall         2      32768-131071         flat\n"
+			 "allreduce        2      8192-65535           recursive_doubling\n"
+			 "allreduce        2      65536-131071         flat\n"
+			 "allgather        2      8192-16383           flat\n"
+			 "allgather        2      16384-32767          ring\n"
+			 "allgather        2      32768-131071         flat\n"
+			 "reduce_scatter   2      8192-32767           flat\n"
+			 "reduce_scatter   2      32768-131071         ring\n"
+			 "reduce           2      8192-16383           binomial\n"
+			 "reduce           2      16384-131071         flat\n"
+			 "scatter          2      8192-131071          flat\n"
+			 "gather           2      8192-131071          flat\n");
+
+	cr_expect_eq(rules->count, 17);
+	cr_expect_eq(rules->protocol_count, 0);
+	cr_expect_eq(coll_rules_hash(rules), 0x0f07a286fdd9459bULL);
+	coll_rules_free(rules);
+}
+
+Test(rules, keep_mover_lines_apart_and_in_order)
+{
+	struct coll_rules *rules =
+		rules_of("mover 2-8 64K- cma\nreduce * * chain\nMOVER\t*\t-1m\tStream # far\r\n"
+			 "mover 9 * copy");
+	const struct coll_protocol_line expected[] = {
+		{ { 2, 8 }, { 64 * KIB, UINT64_MAX }, COLL_PROTOCOL_PULL, 1 },
+		{ { 0, UINT64_MAX }, { 0, MIB }, COLL_PROTOCOL_STREAM, 3 },
+		{ { 9, 9 }, { 0, UINT64_MAX }, COLL_PROTOCOL_COPY, 4 },
+	};
+
+	cr_expect_eq(rules->count, 1);
+	cr_assert_eq(rules->protocol_count, COUNT_OF(expected));
+	cr_expect_arr_eq(rules->protocols, expected, sizeof(expected));
+	coll_rules_free(rules);
+}
+
+Test(rules, hash_alike_whatever_their_mover_lines)
+{
+	cr_expect_eq(hash_of("mover * * cma"), 0);
+	cr_expect_eq(hash_of("mover * * copy\nreduce * * chain"), hash_of("reduce * * chain"));
+}
+
 Test(rules, name_the_line_and_the_reason_of_a_mistake)
 {
 	expect_error("\r\n#\r\nbcast * * flat",
@@ -124,6 +178,11 @@ Test(rules, name_the_line_and_the_reason_of_a_mistake)
 	expect_error("gather * 99999999999999999999 flat", ":1: '99999999999999999999' is not");
 	expect_error("gather * 99999999T flat", ":1: '99999999T' is not");
 	expect_error("gatherv * 64K- flat", ":1: gatherv is not chosen by size");
+	expect_error("mover * * auto", ":1: unknown mover 'auto'; there are: copy stream cma");
+	expect_error("mover 0 * cma", ":1: no group has '0' ranks");
+	expect_error("mover * 2M-1M cma", ":1: the range of bytes '2M-1M' ends before it starts");
+	expect_error("mover * cma", ":1: expected the 4 fields");
+	expect_error("gather * * cma", ":1: gather has no algorithm 'cma'");
 	expect_error("version 2\ngather * * flat", ":1: this release reads only 'version 1'");
 }
 
