@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric.h"
-#include "rules_file.h"
+#include "movers.h"
 
 #define MAX_CANDIDATES 16
 /* The present choice stands unless another takes less than this share of its time. */
@@ -149,7 +149,7 @@ static int tune_cell(struct bench *bench, struct world *world, struct rules_file
 	failed = prepare(contest) || race(contest);
 	if (!failed && !bench->launch->rank) {
 		show(contest);
-		rules_file_add(rules, kind, bytes, leader(contest)->name);
+		rules_file_add(rules, collective_names[kind], bytes, leader(contest)->name);
 	}
 	free(contest);
 	return failed;
@@ -180,6 +180,8 @@ static int tune(struct bench *bench, struct world *world)
 				return 1;
 		} while ((bytes = options_next_size(options, bytes)));
 	}
+	if (options->collectives & MOVER_BIT && movers_tune(bench, world, &rules))
+		return 1;
 	if (leads && rules_file_write(&rules, options->output, bench->description))
 		return 1;
 	if (leads)

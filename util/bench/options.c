@@ -96,7 +96,7 @@ static void print_help(enum tool tool, const char *purpose)
 	printf("\nCollectives:");
 	for (int kind = 0; kind < COLLECTIVE_COUNT; kind++)
 		printf(" %s", collective_names[kind]);
-	printf("\n");
+	printf("%s\n", tool == TOOL_TUNE ? "\nThe copy protocol within a node: " MOVER_NAME : "");
 }
 
 static unsigned int parse_number(const char *name, const char *text, unsigned int most)
@@ -157,23 +157,23 @@ static void parse_sizes(struct options *options, char *text)
 		errx(USAGE_STATUS, "the first size, %s, is above the last", first);
 }
 
-static unsigned int parse_collectives(char *list)
+static unsigned int parse_collectives(enum tool tool, char *list)
 {
-	unsigned int chosen = 0;
+	unsigned int chosen = 0, mover = tool == TOOL_TUNE ? MOVER_BIT : 0;
 
 	if (!strcasecmp(list, "all"))
-		return ALL_COLLECTIVES;
+		return ALL_COLLECTIVES | mover;
 	for (char *name; (name = strsep(&list, ","));) {
 		int kind = collective_find(name);
 
-		if (kind < 0)
+		if (kind < 0 && (!mover || strcasecmp(name, MOVER_NAME) != 0))
 			errx(USAGE_STATUS, "'%s' is not a collective; --help lists them", name);
-		chosen |= 1U << kind;
+		chosen |= kind < 0 ? mover : 1U << kind;
 	}
 	return chosen;
 }
 
-static void apply(struct options *options, int key, char *argument)
+static void apply(struct options *options, enum tool tool, int key, char *argument)
 {
 	switch (key) {
 	case 'n':
@@ -183,7 +183,7 @@ static void apply(struct options *options, int key, char *argument)
 		options->provider = parse_name("provider", argument, NAME_MAX);
 		break;
 	case 'c':
-		options->collectives = parse_collectives(argument);
+		options->collectives = parse_collectives(tool, argument);
 		break;
 	case 's':
 		parse_sizes(options, argument);
@@ -255,7 +255,8 @@ void options_parse(struct options *options, enum tool tool, const char *purpose,
 
 	*options = (struct options){
 		.launch.pin = true,
-		.collectives = tool == TOOL_TUNE ? ALL_COLLECTIVES : 1U << FI_COLL_ALLREDUCE,
+		.collectives =
+			tool == TOOL_TUNE ? ALL_COLLECTIVES | MOVER_BIT : 1U << FI_COLL_ALLREDUCE,
 		.min_bytes = 8,
 		.max_bytes = 4 << 20,
 		.batches = 5,
@@ -268,7 +269,7 @@ void options_parse(struct options *options, enum tool tool, const char *purpose,
 			print_help(tool, purpose);
 			exit(0);
 		}
-		apply(options, key, optarg);
+		apply(options, tool, key, optarg);
 	}
 	if (optind < argc)
 		errx(USAGE_STATUS, "unexpected argument '%s'; --help lists the options",

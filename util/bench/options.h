@@ -9,6 +9,9 @@
 
 #define COLLECTIVE_COUNT (FI_COLL_GATHER + 1)
 #define ALL_COLLECTIVES ((1U << COLLECTIVE_COUNT) - 1)
+/* Where a collective may be named, the tuner also takes the copy protocol. */
+#define MOVER_NAME "mover"
+#define MOVER_BIT (1U << COLLECTIVE_COUNT)
 #define MAX_BATCHES 999
 /* The exit status for a bad command line. */
 #define USAGE_STATUS 2
@@ -23,7 +26,7 @@ enum tool {
 struct options {
 	struct launch_options launch;
 	const char *provider, *algorithm, *output, *driver;
-	/* A bit for each enum fi_coll_kind. */
+	/* A bit for each enum fi_coll_kind, and MOVER_BIT. */
 	unsigned int collectives;
 	size_t min_bytes, max_bytes;
 	unsigned int batches, batch_ms;

@@ -10,14 +10,14 @@
 
 #include "rules_file.h"
 
-void rules_file_add(struct rules_file *file, enum fi_coll_kind kind, size_t bytes,
-		    const char *algorithm)
+void rules_file_add(struct rules_file *file, const char *subject, size_t bytes, const char *choice)
 {
 	struct rule *last = file->count ? &file->rules[file->count - 1] : NULL;
 
-	if (!last || last->kind != kind || strcmp(last->algorithm, algorithm) != 0) {
+	if (!last || strcmp(last->subject, subject) != 0 || strcmp(last->choice, choice) != 0 ||
+	    last->last_byte + 1 != bytes) {
 		last = &file->rules[file->count++];
-		*last = (struct rule){ .kind = kind, .first_byte = bytes, .algorithm = algorithm };
+		*last = (struct rule){ .subject = subject, .choice = choice, .first_byte = bytes };
 	}
 	last->last_byte = bytes ? 2 * bytes - 1 : 0;
 }
@@ -70,8 +70,8 @@ static void print_rules(FILE *stream, const struct rules_file *file, const char 
 		if (rule->last_byte)
 			snprintf(bytes, sizeof(bytes), "%zu-%zu", rule->first_byte,
 				 rule->last_byte);
-		fprintf(stream, "%-16s %-6d %-20s %s\n", collective_names[rule->kind], file->ranks,
-			bytes, rule->algorithm);
+		fprintf(stream, "%-16s %-6d %-20s %s\n", rule->subject, file->ranks, bytes,
+			rule->choice);
 	}
 }
 

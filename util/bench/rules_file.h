@@ -6,21 +6,20 @@
 #include "options.h"
 
 /* Sizes double, so a collective has fewer of them than size_t has bits. */
-#define MAX_RULES (COLLECTIVE_COUNT * 64)
+#define MAX_RULES ((COLLECTIVE_COUNT + 1) * 64)
 
 struct rules_file {
 	int ranks;
 	size_t count;
 	struct rule {
-		enum fi_coll_kind kind;
+		/* A collective and its algorithm, or MOVER_NAME and a copy protocol. */
+		const char *subject, *choice;
 		size_t first_byte, last_byte;
-		const char *algorithm;
 	} rules[MAX_RULES];
 };
 
-/* The algorithm holds from `bytes` until twice that. Add each collective's sizes in order. */
-void rules_file_add(struct rules_file *file, enum fi_coll_kind kind, size_t bytes,
-		    const char *algorithm);
+/* The choice holds from `bytes` until twice that. Add each subject's sizes in order. */
+void rules_file_add(struct rules_file *file, const char *subject, size_t bytes, const char *choice);
 
 /* Both explain a failure on stderr, and return nonzero. The check lets a long run fail early. */
 int rules_file_check(const char *path);

@@ -104,6 +104,28 @@ test_tune() {
 		env FI_OFI_COLL_SHM=0 "${tune[@]}" -c barrier -o "$rules"
 }
 
+test_tune_movers() {
+	local rules=$scratch/movers obstacle
+
+	expect "the tuner races the copy protocols at the sizes that messages have" 0 9 \
+		'^mover +[0-9]+ +4 +(auto|copy|stream|cma) ' "${tune[@]}" -c mover -o "$rules"
+	cp "$scratch/output" "$scratch/table"
+	expect "its rules cover the sizes that had a winner, and no others" 0 0 . diff \
+		<(awk '$1 == "mover" && $4 != "auto" { print $2, $4 }' "$scratch/table") \
+		<(awk -F '[ -]+' '$1 == "mover" { for (n = $3; n <= $4; n *= 2) print n, $5 }' "$rules")
+	echo 'mover 2 4K- cma' >>"$rules"
+	expect "the provider accepts them" 0 1 'checked, and was right' \
+		env "FI_OFI_COLL_RULES=$rules" "${bench[@]}" -c all -s 64K
+	expect "they are among all that it tunes" 0 1 '^mover +4096 ' "${tune[@]}" -s 4K -o "$rules"
+	expect "but not among named collectives" 0 0 '^mover' \
+		"${tune[@]}" -c gather -s 4K -o "$rules"
+	for obstacle in FI_OFI_COLL_SHM=no FI_OFI_COLL_SHM_MOVER=copy; do
+		expect "it does not race them with $obstacle" 0 1 "^mover|since ${obstacle%=*} is" \
+			env "$obstacle" "${tune[@]}" -c mover -o "$rules"
+	done
+	expect "the bench has no such collective" 2 1 'not a collective' util/fi_coll_bench -c mover
+}
+
 test_pmix() {
 	expect "the bench runs under mpirun" 0 9 '^[a-z_]+,3,(0|1024),' \
 		"${mpirun[@]}" -n 3 "${bench[@]}" -c all -s 1K --csv
@@ -137,13 +159,15 @@ test_compare() {
 		"${compare[@]}" --no-make -b . -o "$scratch" -c barrier,gather -s 64 -r 1 \
 		--near-below inf --against FI_OFI_COLL_SHM=0
 	expect "it says why a runner failed" 1 + 'FI_OFI_COLL_SHM_MOVER' \
-		"${compare[@]}" --no-make -b . -o "$scratch" --against FI_OFI_COLL_SHM_MOVER=wrong
+		"${compare[@]}" --no-make -b . -o "$scratch" -c barrier \
+		--against FI_OFI_COLL_SHM_MOVER=wrong
 }
 
 test_examples
 test_bench
 test_command_lines
 test_tune
+test_tune_movers
 if grep -q 'define HAVE_PMIX' config.h && mpirun --version 2>&1 | grep -Eq 'Open ?(MPI|RTE)'; then
 	test_pmix
 else

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* An endpoint reads FI_OFI_COLL_SHM_MOVER as it opens, so each protocol gets one of its own. */
+#include <err.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "movers.h"
+
+#define SETTING "FI_OFI_COLL_SHM_MOVER"
+/* The provider always copies a shorter message, and cuts a block into messages no longer. */
+#define SHORTEST ((2 << 10) + 1)
+#define LONGEST (1 << 20)
+/* Shares of the built-in rule's time: the most in the mean, and the most in any pattern. */
+#define CLEAR_WIN 0.9
+#define CLEAR_LOSS 1.05
+
+static const char *const mover_names[MOVER_COUNT] = { "auto", "copy", "stream", "cma" };
+
+/* One to all, all to all, and all to one. Their flat algorithms send a block as one message. */
+static const enum fi_coll_kind patterns[MOVER_PATTERNS] = { FI_COLL_BROADCAST, FI_COLL_ALLTOALL,
+							    FI_COLL_REDUCE };
+
+static double mean_time(const struct mover_times *times, enum mover mover)
+{
+	double product = 1;
+
+	for (int i = 0; i < MOVER_PATTERNS; i++)
+		product *= times->microseconds[mover][i];
+	return pow(product, 1.0 / MOVER_PATTERNS);
+}
+
+static bool wins(const struct mover_times *times, enum mover mover)
+{
+	for (int i = 0; i < MOVER_PATTERNS; i++)
+		if (times->microseconds[mover][i] > CLEAR_LOSS * times->microseconds[MOVER_AUTO][i])
+			return false;
+	return mean_time(times, mover) < CLEAR_WIN * mean_time(times, MOVER_AUTO);
+}
+
+enum mover movers_pick(const struct mover_times *times)
+{
+	enum mover best = MOVER_AUTO;
+
+	for (enum mover mover = MOVER_COPY; mover < MOVER_COUNT; mover++)
+		if (wins(times, mover) && mean_time(times, mover) < mean_time(times, best))
+			best = mover;
+	return best;
+}
+
+static const char *setting(const char *name, const char *otherwise)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : otherwise;
+}
+
+static bool shm_is_off(void)
+{
+	static const char *const words[] = { "0", "no", "false", "off" };
+
+	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
+		if (!strcasecmp(setting("FI_OFI_COLL_SHM", "1"), words[i]))
+			return true;
+	return false;
+}
+
+/* Sets why the protocols cannot be timed, or NULL. Every rank comes to the same answer. */
+static int find_obstacle(struct launch *launch, const char **obstacle)
+{
+	struct situation {
+		char host[HOST_NAME_MAX + 1], label[NAME_MAX];
+		bool shm_is_off, forced;
+	} own = { .shm_is_off = shm_is_off(),
+		  .forced = strcasecmp(setting(SETTING, "auto"), "auto") != 0 };
+	struct situation *all = calloc(launch->size, sizeof(*all));
+	int failed;
+
+	if (!all)
+		errx(1, "out of memory");
+	gethostname(own.host, HOST_NAME_MAX);
+	snprintf(own.label, sizeof(own.label), "%s", setting("FI_OFI_COLL_NODE", ""));
+	failed = launch_allgather(launch, &own, sizeof(own), all);
+	*obstacle = NULL;
+	for (const struct situation *each = all; each < all + launch->size; each++) {
+		if (each->forced)
+			*obstacle = SETTING " is set";
+		else if (each->shm_is_off)
+			*obstacle = "FI_OFI_COLL_SHM is off";
+		else if (strcmp(each->host, own.host) != 0 || strcmp(each->label, own.label) != 0)
+			*obstacle = "the ranks are not on one node";
+	}
+	free(all);
+	return failed;
+}
+
+static int open_world(struct world *world, const struct world *model, enum mover mover)
+{
+	struct fi_info *hints = world_hints(model->info->fabric_attr->prov_name);
+	int ret;
+
+	/* An earlier file's lines would be taken for the built-in rule. */
+	if (!hints || unsetenv("FI_OFI_COLL_RULES") || setenv(SETTING, mover_names[mover], true))
+		errx(1, "out of memory");
+	ret = world_open(world, model->launch, hints, NULL) ?: world_join(world, 0);
+	fi_freeinfo(hints);
+	for (int i = 0; i < MOVER_PATTERNS && !ret; i++) {
+		ret = world->ops->force_algorithm(world->group, patterns[i], "flat");
+		if (ret)
+			warnx("cannot force flat: %s", fi_strerror(-ret));
+	}
+	return ret;
+}
+
+/*
+ * The protocols take turns. Buffers are rewritten as an application's are: data that a receiver
+ * still has in its cache would flatter a single copy.
+ */
+static int time_pattern(struct bench *bench, struct world *worlds, int pattern, size_t bytes,
+			struct mover_times *times)
+{
+	struct batch batch = { patterns[pattern], bytes / sizeof(float), .rewrite = true };
+	struct timing timings[MOVER_COUNT][MAX_BATCHES];
+	unsigned int batches = bench->options->batches;
+
+	bench->library = &worlds[MOVER_AUTO];
+	if (batch_calibrate(bench, &batch))
+		return 1;
+	for (unsigned int round = 0; round < batches; round++) {
+		for (enum mover mover = 0; mover < MOVER_COUNT; mover++) {
+			bench->library = &worlds[mover];
+			if (batch_time_slowest(bench, &batch, &timings[mover][round]))
+				return 1;
+		}
+	}
+	for (enum mover mover = 0; mover < MOVER_COUNT; mover++)
+		times->microseconds[mover][pattern] =
+			timing_median(timings[mover], batches)->microseconds;
+	return 0;
+}
+
+static void record(const struct mover_times *times, size_t bytes, struct rules_file *rules)
+{
+	enum mover winner = movers_pick(times);
+
+	printf("%-14s %10zu %6d  %-26s %10.2f", MOVER_NAME, bytes, MOVER_COUNT, mover_names[winner],
+	       mean_time(times, winner));
+	if (winner != MOVER_AUTO) {
+		printf("  (%s: %.2f)", mover_names[MOVER_AUTO], mean_time(times, MOVER_AUTO));
+		rules_file_add(rules, MOVER_NAME, bytes, mover_names[winner]);
+	}
+	printf("\n");
+	fflush(stdout);
+}
+
+static int race(struct bench *bench, struct world *worlds, size_t first, struct rules_file *rules)
+{
+	for (size_t bytes = first; bytes && bytes <= LONGEST;
+	     bytes = options_next_size(bench->options, bytes)) {
+		struct mover_times times;
+
+		for (int pattern = 0; pattern < MOVER_PATTERNS; pattern++)
+			if (time_pattern(bench, worlds, pattern, bytes, &times))
+				return 1;
+		if (!bench->launch->rank)
+			record(&times, bytes, rules);
+	}
+	return 0;
+}
+
+int movers_tune(struct bench *bench, struct world *world, struct rules_file *rules)
+{
+	struct world worlds[MOVER_COUNT] = { 0 };
+	size_t first = bench->options->min_bytes;
+	const char *obstacle;
+	int failed = find_obstacle(bench->launch, &obstacle);
+
+	while (first && first < SHORTEST)
+		first = options_next_size(bench->options, first);
+	if (!first || first > LONGEST)
+		obstacle = "no size is above 2 KiB and at most 1 MiB";
+	if (obstacle && !bench->launch->rank)
+		printf("The copy protocol is not tuned, since %s.\n", obstacle);
+	if (failed || obstacle)
+		return failed;
+	for (enum mover mover = 0; mover < MOVER_COUNT && !failed; mover++)
+		failed = open_world(&worlds[mover], world, mover);
+	failed = failed || race(bench, worlds, first, rules);
+	for (enum mover mover = 0; mover < MOVER_COUNT; mover++)
+		failed |= world_close(&worlds[mover]) != 0;
+	bench->library = world;
+	return failed;
+}
