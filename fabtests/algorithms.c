@@ -133,28 +133,6 @@ TEST(windows, each_algorithm_is_right_over_several, .seconds = 300)
 	for_each_algorithm(shared_group(), run_over_several_windows);
 }
 
-/* Each rank has a file of its own. */
-static char *use_rules(const char *text)
-{
-	char *folder = scratch_create(), path[PATH_MAX];
-	FILE *file;
-
-	snprintf(path, sizeof(path), "%s/my.rules", folder);
-	file = fopen(path, "w");
-	CHECK(file && fputs(text, file) >= 0 && !fclose(file));
-	setting("RULES", "%s", path);
-	return folder;
-}
-
-static struct world *open_with_rules(const char *text)
-{
-	char *folder = use_rules(text);
-	struct world *world = endpoint_open(NULL, NULL);
-
-	scratch_remove(folder);
-	return world;
-}
-
 /* Returns false once no collective has an index-th algorithm. */
 static bool check_rules_pick(size_t index)
 {

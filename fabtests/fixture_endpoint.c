@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opens endpoints and memory regions, and hands each completion and event to its request. */
 #include <sched.h>
+#include <stdio.h>
 
 #include "fixture_endpoint.h"
 #include "fixture_process.h"
@@ -61,6 +62,27 @@ struct world *endpoint_open(struct fi_info *hints, const struct world_options *o
 	if (hints->caps & FI_COLLECTIVE)
 		CHECK_OK(fi_open_ops(&world->ep->fid, FI_COLL_OPS, 0, (void **) &world->ops, NULL));
 	fi_freeinfo(hints);
+	return world;
+}
+
+char *use_rules(const char *text)
+{
+	char *folder = scratch_create(), path[PATH_MAX];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/my.rules", folder);
+	file = fopen(path, "w");
+	CHECK(file && fputs(text, file) >= 0 && !fclose(file));
+	setting("RULES", "%s", path);
+	return folder;
+}
+
+struct world *open_with_rules(const char *text)
+{
+	char *folder = use_rules(text);
+	struct world *world = endpoint_open(NULL, NULL);
+
+	scratch_remove(folder);
 	return world;
 }
 

@@ -23,6 +23,10 @@ struct world *endpoint_open(struct fi_info *hints, const struct world_options *o
 /* After a job_barrier. Where ranks must not wait for one another, use endpoint_close_now. */
 void endpoint_close(struct world *world);
 void endpoint_close_now(struct world *world);
+/* Sets FI_OFI_COLL_RULES to a file of this rank's own, and returns its folder to scratch_remove. */
+char *use_rules(const char *text);
+/* The setting stays, but its file is gone. */
+struct world *open_with_rules(const char *text);
 /* Checks that the settings let no further endpoint open, and that stderr says so. */
 void check_endpoint_refused(struct world *world, const char *message);
 

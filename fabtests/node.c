@@ -1,51 +1,32 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The shared-memory link: where the system refuses it, how much it takes, and what it leaves. */
+/* A node's segment: where the system refuses it, how much it takes, and what it leaves. */
 #include <errno.h>
-#include <glob.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include "fixture_call.h"
-#include "fixture_process.h"
+#include "faults/trouble.h"
+#include "fixture_node.h"
 
-#define SEGMENT_NAME "memfd:ofi_coll"
-#define LARGE_COUNT 150000
+/* Copied collectives of NODE_LARGE_COUNT touch more than this of a segment; a join, far less. */
+#define USED_BYTES (256 * KIB)
 
-static void use_one_node(void)
+static void run_and_check_sharing(struct group *group, bool shares)
 {
-	setting("SHM", "1");
-	setting_nodes("a");
-}
-
-static size_t mapped_segments(void)
-{
-	return count_lines("/proc/self/maps", SEGMENT_NAME);
-}
-
-static void run_small_and_large(struct group *group)
-{
-	call_run_each(group, 3);
-	call_run_each(group, LARGE_COUNT);
+	run_small_and_large(group);
+	CHECK_EQ(segments_now().mapped > 0, shares);
+	CHECK_EQ(segment_bytes_touched_here() > USED_BYTES, shares);
 }
 
 static void check_sharing(const char *shm, const char *nodes, bool shares)
 {
 	setting("SHM", "%s", shm);
+	setting("SHM_MOVER", "copy");
 	setting_nodes(nodes);
-	call_run_each(shared_group(), 100);
-	/* A member may have made its own memory before it learned that it is alone. */
-	CHECK_EQ(mapped_segments() > 1, shares);
+	run_and_check_sharing(shared_group(), shares);
 	shared_close();
 }
 
@@ -56,189 +37,177 @@ TEST(node, members_share_memory_unless_it_is_turned_off_or_their_nodes_differ, .
 	check_sharing("1", "aba", job.rank != 1);
 }
 
-/* From now on this process's call meets `action`: always, or if its fourth argument has a flag. */
-static void intercept(int call, uint32_t flags, uint32_t action)
+/* The others must share memory, both beside the victim and in a group of their own. */
+static void run_with_one_hindered(int victim, void (*hinder)(void), bool victim_shares)
 {
-	struct sock_filter program[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[3])),
-		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, flags, 0, flags != 0),
-		BPF_STMT(BPF_RET | BPF_K, action),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { COUNT_OF(program), program };
-
-	CHECK_OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	CHECK_OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
-}
-
-static void refuse(int call, uint32_t flags, int error)
-{
-	intercept(call, flags, SECCOMP_RET_ERRNO | error);
-}
-
-static void refuse_process_vm_readv(void)
-{
-	char byte = 0;
-	struct iovec iov = { &byte, 1 };
-
-	refuse(SYS_process_vm_readv, 0, EPERM);
-	CHECK(process_vm_readv(getpid(), &iov, 1, &iov, 1, 0) < 0 && errno == EPERM);
-}
-
-TEST(node, a_job_is_right_where_process_vm_readv_is_refused, .ranks = 3)
-{
-	static const char *const movers[] = { "cma", "auto" };
+	struct group others = group_of(EVERYONE & ~RANK(victim));
+	size_t listeners;
 
 	use_one_node();
-	refuse_process_vm_readv();
-	for (size_t i = 0; i < COUNT_OF(movers); i++) {
-		setting("SHM_MOVER", "%s", movers[i]);
-		run_small_and_large(shared_group());
-		CHECK(mapped_segments() > 1);
-		shared_close();
-	}
-}
+	setting("SHM_MOVER", "copy");
+	shared_endpoint();
+	listeners = tcp_listeners();
+	if (job.rank == victim)
+		hinder();
+	run_and_check_sharing(shared_group(), job.rank != victim || victim_shares);
+	CHECK_EQ(tcp_listeners() == listeners, victim_shares);
+	shared_close();
 
-TEST(node, a_job_is_right_if_one_member_loses_process_vm_readv_midway, .ranks = 3)
-{
-	use_one_node();
-	setting("SHM_MOVER", "cma");
-	call_run_each(shared_group(), LARGE_COUNT);
-	if (job.rank == 1)
-		refuse_process_vm_readv();
-	run_small_and_large(shared_group());
-}
-
-/* Too short for process_vm_readv, unless it is sent again and again. */
-#define RESENT_COUNT 2000
-
-/* Rank 0 broadcasts one buffer many times, and first rewrites some of its elements each time. */
-static void broadcast_again(size_t first_rewritten, size_t rewritten)
-{
-	struct call call = plain_call(FI_COLL_BROADCAST, RESENT_COUNT, 0);
-	uint64_t expected[RESENT_COUNT] = { 0 };
-
-	call_prepare(shared_group(), &call);
-	for (uint64_t round = 1; round <= 50; round++) {
-		for (size_t i = 0; i < rewritten; i++)
-			expected[first_rewritten + i] = round;
-		if (job.rank)
-			memset(call.buf, 0xff, sizeof(expected));
-		else
-			memcpy(call.buf, expected, sizeof(expected));
-		CHECK_OK(RETRY(call.group->world, call_post(&call)));
-		CHECK_OK(call_wait(&call));
-		CHECK(!memcmp(call.buf, expected, sizeof(expected)));
-	}
-	call_release(&call);
-}
-
-TEST(node, a_buffer_that_changes_in_one_element_arrives_as_it_is_now, .ranks = 2)
-{
-	static const char *const movers[] = { "cma", "auto" };
-
-	use_one_node();
-	for (size_t i = 0; i < COUNT_OF(movers); i++) {
-		setting("SHM_MOVER", "%s", movers[i]);
-		broadcast_again(RESENT_COUNT / 7, 1);
-		shared_close();
-	}
-}
-
-static volatile sig_atomic_t trapped;
-
-static void note_trap(int signal)
-{
-	trapped = true;
-}
-
-TEST(node, only_a_short_buffer_that_stays_the_same_is_read_where_it_lies, .ranks = 2)
-{
-	cpu_set_t cores;
-
-	CHECK_OK(sched_getaffinity(getppid(), sizeof(cores), &cores));
-	if (skip_if(CPU_COUNT(&cores) < 2, "members that share a core always use chunks"))
-		return;
-	use_one_node();
-	setting("SHM_MOVER", "auto");
-	signal(SIGSYS, note_trap);
-	intercept(SYS_process_vm_readv, 0, SECCOMP_RET_TRAP);
-	broadcast_again(0, RESENT_COUNT);
-	CHECK(!trapped);
-	broadcast_again(0, 0);
-	CHECK_EQ(trapped, job.rank == 1);
-}
-
-static void run_with_rank_1_refused(int call, uint32_t flags, int error)
-{
-	struct group others = { .size = 3, .members = { 0, 2, 3 } };
-
-	use_one_node();
-	if (job.rank == 1)
-		refuse(call, flags, error);
-	run_small_and_large(shared_group());
 	group_join(shared_endpoint(), &others);
-	run_small_and_large(&others);
-	CHECK_EQ(mapped_segments() > 1, job.rank != 1);
+	run_and_check_sharing(&others, job.rank != victim);
+	CHECK_EQ(tcp_listeners(), listeners);
 	group_close(&others);
 }
 
-TEST(node, a_job_is_right_where_one_member_cannot_create_shared_memory, .ranks = 4)
+TEST(node, the_others_share_memory_where_the_lowest_rank_cannot_create_it, .ranks = 4)
 {
-	run_with_rank_1_refused(SYS_memfd_create, 0, EPERM);
+	run_with_one_hindered(0, refuse_memfd, false);
 }
 
-TEST(node, a_job_is_right_where_one_member_cannot_map_shared_memory, .ranks = 4)
+TEST(node, only_the_lowest_rank_has_to_create_shared_memory, .ranks = 4)
 {
-	run_with_rank_1_refused(SYS_mmap, MAP_SHARED, ENOMEM);
+	run_with_one_hindered(1, refuse_memfd, true);
 }
 
-/* The size of the segments that this process keeps a descriptor of, which are its own. */
-static size_t own_shared_bytes(void)
+TEST(node, the_others_share_memory_where_the_lowest_rank_cannot_map_it, .ranks = 4)
 {
-	size_t total = 0;
-	glob_t found;
+	run_with_one_hindered(0, refuse_shared_mappings, false);
+}
 
-	CHECK_OK(glob("/proc/self/fd/*", 0, NULL, &found));
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		char target[PATH_MAX] = "";
-		struct stat status;
+TEST(node, the_others_share_memory_where_a_higher_rank_cannot_map_it, .ranks = 4)
+{
+	run_with_one_hindered(1, refuse_shared_mappings, false);
+}
 
-		if (readlink(found.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
-		    strstr(target, SEGMENT_NAME) && !stat(found.gl_pathv[i], &status))
-			total += status.st_size;
-	}
-	globfree(&found);
-	return total;
+TEST(node, a_limit_on_file_size_does_not_kill_the_lowest_rank, .ranks = 4)
+{
+	run_with_one_hindered(0, limit_file_size, false);
+}
+
+TEST(node, a_limit_on_file_size_does_not_hinder_a_higher_rank, .ranks = 4)
+{
+	run_with_one_hindered(2, limit_file_size, true);
+}
+
+TEST(node, a_job_is_right_where_every_member_has_a_limit_on_file_size, .ranks = 4)
+{
+	use_one_node();
+	limit_file_size();
+	run_and_check_sharing(shared_group(), false);
 }
 
 TEST(node, shared_memory_keeps_its_bound_at_64_ranks_whatever_the_groups, .ranks = 64,
      .seconds = 180)
 {
 	struct group groups[12] = { 0 };
-	size_t bytes, mappings;
+	struct segments joined, used, after;
 
 	use_one_node();
+	shared_group();
+	progress_for(shared_endpoint(), 250);
+	joined = segments_now();
+	job_barrier(shared_endpoint());
+	CHECK_EQ(joined.mapped, 1);
+	/* A page for each pair would be 16 times as much. */
+	CHECK_THAT(joined.touched && joined.touched <= 16 * KIB * job.size,
+		   "members that have not talked take %zu bytes", joined.touched);
+	CHECK_THAT(joined.size <= (8 * MIB + 16 * KIB * (job.size - 1)) * job.size,
+		   "it can grow to %zu bytes", joined.size);
+
 	call_run(shared_group(), plain_call(FI_COLL_ALLTOALL, 100, 0));
 	call_run(shared_group(), plain_call(FI_COLL_ALLREDUCE, 40000, 0));
-	bytes = own_shared_bytes();
-	mappings = mapped_segments();
-	CHECK_THAT(bytes && bytes <= 8 * MIB + 16 * KIB * (job.size - 1), "it takes %zu bytes",
-		   bytes);
+	job_barrier(shared_endpoint());
+	used = segments_now();
+	CHECK_THAT(used.touched <= 5 * MIB * job.size, "it takes %zu bytes", used.touched);
+
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		group_start_join(shared_endpoint(), &groups[i]);
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		group_check_joined(&groups[i]);
+	/* A member's first look at the place of a channel's next record may still touch a page. */
+	CHECK(segments_now().touched <= used.touched + (size_t) getpagesize() * job.size);
+	job_barrier(shared_endpoint());
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		call_run(&groups[i], plain_call(FI_COLL_ALLGATHER, 4, 0));
-	CHECK_EQ(own_shared_bytes(), bytes);
-	CHECK_EQ(mapped_segments(), mappings);
+	after = segments_now();
+	CHECK_EQ(after.size, joined.size);
+	CHECK_EQ(after.mapped, 1);
 	for (size_t i = 0; i < COUNT_OF(groups); i++)
 		group_close(&groups[i]);
 	if (!job.rank)
-		printf("     each of %d members shares %zu bytes\n", job.size, bytes);
+		printf("     each of %d members touches %zu bytes\n", job.size,
+		       after.touched / job.size);
+}
+
+/* Each is led by another of its members, so several make segments for one another at once. */
+static void join_several_at_once(uint64_t seed)
+{
+	struct world *world = shared_endpoint();
+	size_t listeners = tcp_listeners(), first = mix(seed, 100 + job.rank);
+	struct group groups[8];
+
+	for (size_t i = 0; i < COUNT_OF(groups); i++) {
+		int leader = (int) ((mix(seed, i) >> 32) % job.size);
+		uint64_t ranks = (mix(seed, i) | RANK(i % job.size)) & EVERYONE;
+		static char keys[COUNT_OF(groups)][2];
+
+		*keys[i] = (char) ('a' + i);
+		groups[i] = (struct group){ .comm_key = keys[i] };
+		for (int step = 0; step < job.size; step++) {
+			int rank = (leader + step) % job.size;
+
+			if (ranks & RANK(rank))
+				groups[i].members[groups[i].size++] = rank;
+		}
+	}
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		group_start_join(world, &groups[(first + i) % COUNT_OF(groups)]);
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		group_check_joined(&groups[i]);
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		call_run(&groups[i], plain_call(FI_COLL_ALLTOALL, 700, 0));
+	CHECK_EQ(tcp_listeners(), listeners);
+	job_barrier(world);
+	for (size_t i = 0; i < COUNT_OF(groups); i++)
+		group_close(&groups[i]);
+	shared_close();
+}
+
+TEST(node, first_joins_of_different_members_at_once_all_share_memory, .ranks = 6, .seconds = 300)
+{
+	use_one_node();
+	for (unsigned int round = 0; round < (job.rounds ?: 6); round++)
+		join_several_at_once(mix(job.seed, round));
+}
+
+/* No group has all ranks, so no one segment can serve them. */
+TEST(node, many_distinct_small_groups_keep_descriptors_and_mappings_level, .ranks = 8)
+{
+	/* Two sockets, and the segments that are kept for later joins. */
+	const size_t sockets = 2, kept = 4;
+	struct holdings before;
+	struct world *world;
+
+	use_one_node();
+	world = shared_endpoint();
+	before = holdings_now();
+	for (uint64_t ranks = 1; ranks <= EVERYONE; ranks++) {
+		struct group group = group_of(ranks);
+		struct holdings now;
+
+		if (group.size < 2 || group.size > 4)
+			continue;
+		group_join(world, &group);
+		call_run(&group, plain_call(FI_COLL_ALLREDUCE, 500, 0));
+		CHECK(group.rank < 0 || segments_now().mapped);
+		group_close(&group);
+		now = holdings_now();
+		CHECK_THAT(now.descriptors <= before.descriptors + sockets + kept &&
+				   now.shared_mappings <= before.shared_mappings + kept,
+			   "%zu descriptors and %zu mappings have become %zu and %zu",
+			   before.descriptors, before.shared_mappings, now.descriptors,
+			   now.shared_mappings);
+	}
 }
 
 static void kill_self_after(double microseconds)

@@ -108,6 +108,8 @@ static void abort_from_a_thread(struct world *world)
 		struct group group;
 
 		team_join(world, &group);
+		/* With one step, all that rank 1 needs would be on its way before the abort. */
+		CHECK_OK(world->ops->force_algorithm(group.mc, FI_COLL_ALLREDUCE, "split"));
 		if (!job.rank)
 			thread = start_thread(abort_soon, &group);
 		while (busy && !call_try(&group, call))
