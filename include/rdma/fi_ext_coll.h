@@ -16,7 +16,7 @@ extern "C" {
 
 /* fi_open_ops(&ep->fid, FI_COLL_OPS, 0, (void **) &ops, NULL) gives a struct fi_coll_ops. */
 #define FI_COLL_OPS "ofi_coll_ops"
-#define FI_COLL_OPS_VERSION 1
+#define FI_COLL_OPS_VERSION 2
 
 /* libfabric 2's FI_FLOAT16 and its kin, under names that compile with any version's headers. */
 #define FI_COLL_FLOAT16 ((enum fi_datatype) 16)
@@ -38,6 +38,9 @@ extern "C" {
  * reductions depend only on the inputs and the number of members.
  */
 #define FI_COLL_REPRODUCIBLE (1ULL << 60)
+
+/* For split: this member is in no group with the others. */
+#define FI_COLL_NO_COLOR (-1)
 
 /* The first nine have the values of enum fi_collective_op. */
 enum fi_coll_kind {
@@ -139,6 +142,15 @@ struct fi_coll_ops {
 	 * Every member calls it at the same place in the group's order.
 	 */
 	int (*force_algorithm)(struct fid_mc *group, enum fi_coll_kind kind, const char *name);
+
+	/*
+	 * Since version 2. Every member calls these at the same place in the group's order, and
+	 * they complete like a join. A split orders the members of each colour by key, and then by
+	 * rank.
+	 */
+	int (*duplicate)(struct fid_mc *group, uint64_t flags, struct fid_mc **copy, void *context);
+	int (*split)(struct fid_mc *group, int color, int key, uint64_t flags, struct fid_mc **part,
+		     void *context);
 };
 
 #ifdef __cplusplus

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "fid/bootstrap.h"
 #include "group/join.h"
 #include "request.h"
 #include "transport/ofi/ofi.h"
@@ -80,8 +81,7 @@ static struct traffic print_steps(const struct request *request)
 
 static uint64_t group_memory(const struct coll_shape *shape)
 {
-	uint64_t each =
-		sizeof(struct coll_member_address) + sizeof(uint32_t) + sizeof(struct coll_member);
+	uint64_t each = sizeof(struct coll_member_address) + sizeof(struct coll_member);
 	uint64_t layout = shape->nodes ? 3 * shape->size + 2 * shape->node_count + 1 : 0;
 
 	return sizeof(struct coll_membership) + shape->size * each + layout * sizeof(uint32_t);

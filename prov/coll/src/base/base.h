@@ -28,10 +28,21 @@
 #define COLL_HOT inline __attribute__((always_inline))
 #define COLL_COLD __attribute__((cold, noinline))
 
-extern struct fi_provider coll_prov;
+/* The front door sets these once, before it opens a context. Without `write` nothing is logged. */
+extern struct coll_log_hooks {
+	void (*write)(enum fi_log_level level, enum fi_log_subsys subsystem, const char *function,
+		      int line, const char *text);
+	/* Knows the codes that are libfabric's own. */
+	const char *(*error_text)(int err);
+} coll_log_hooks;
 
-#define COLL_WARN(subsystem, format, ...) FI_WARN(&coll_prov, subsystem, format "\n", ##__VA_ARGS__)
-#define COLL_INFO(subsystem, format, ...) FI_INFO(&coll_prov, subsystem, format "\n", ##__VA_ARGS__)
+void coll_log(enum fi_log_level level, enum fi_log_subsys subsystem, const char *function, int line,
+	      const char *format, ...) __attribute__((cold, format(printf, 5, 6)));
+/* For a positive code. */
+const char *coll_strerror(int err);
+
+#define COLL_WARN(subsystem, ...) coll_log(FI_LOG_WARN, subsystem, __func__, __LINE__, __VA_ARGS__)
+#define COLL_INFO(subsystem, ...) coll_log(FI_LOG_INFO, subsystem, __func__, __LINE__, __VA_ARGS__)
 /* Logs why a call is refused, and is worth the negative code to return. */
 #define COLL_REFUSE(err, subsystem, ...)           \
 	({                                         \

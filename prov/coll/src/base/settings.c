@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/*
- * Declares and parses the settings. All are read as strings, because libfabric takes a number
- * that it cannot parse for 0.
- */
+/* Reads the settings from the environment. */
 #include "base/settings.h"
 
 #include <ctype.h>
@@ -11,45 +8,19 @@
 
 #define DEFAULT_STALL_MS 60000
 
-static const struct {
-	const char *name, *help;
-} definitions[] = {
-	{ "shm", "0 sends everything through the lower provider (default: 1)" },
-	{ "shm_mover", "How large blocks move within a node: auto, copy, stream or cma "
-		       "(default: auto)" },
-	{ "node", "Overrides the node's identity, so that one host can play several nodes" },
-	{ "timeout_ms", "Fails a join or collective that has made no progress for this many "
-			"milliseconds (default: 0, never)" },
-	{ "stall_ms", "Warns of a join or collective that has made no progress for this many "
-		      "milliseconds; 0 never does (default: 60000)" },
-	{ "rules", "A file that overrides the choice of algorithms" },
-	{ "trace", "A folder in which every member writes a trace of its work items" },
-	{ "single_node", "1 claims FI_REMOTE_COMM whatever the lower provider reaches, for jobs "
-			 "on one node (default: 0)" },
-};
-
-void coll_settings_define(void)
-{
-	for (size_t i = 0; i < coll_countof(definitions); i++)
-		fi_param_define(&coll_prov, definitions[i].name, FI_PARAM_STRING, "%s",
-				definitions[i].help);
-}
+#define PREFIX "FI_OFI_COLL_"
 
 /* An empty value counts as none. */
-static const char *value_of(const char *name)
+static const char *value_of(const char *variable)
 {
-	char *value = NULL;
+	const char *value = getenv(variable);
 
-	return !fi_param_get_str(&coll_prov, name, &value) && *value ? value : NULL;
+	return value && *value ? value : NULL;
 }
 
-static int reject(const char *name, const char *expected)
+static int reject(const char *variable, const char *expected)
 {
-	char variable[32] = "";
-
-	for (size_t i = 0; name[i] && i < sizeof(variable) - 1; i++)
-		variable[i] = (char) toupper(name[i]);
-	coll_alert("FI_OFI_COLL_%s is \"%s\"; it must be %s", variable, value_of(name), expected);
+	coll_alert("%s is \"%s\"; it must be %s", variable, value_of(variable), expected);
 	return -FI_EINVAL;
 }
 
@@ -99,12 +70,12 @@ static int read_protocol(enum coll_protocol *protocol)
 					     [COLL_PROTOCOL_PULL] = "cma",
 					     [COLL_PROTOCOL_AUTO] = "auto",
 					     NULL };
-	const char *value = value_of("shm_mover");
+	const char *value = value_of(PREFIX "SHM_MOVER");
 
 	if (!value)
 		return 0;
 	if (find_word(value, names) < 0)
-		return reject("shm_mover", "auto, copy, stream or cma");
+		return reject(PREFIX "SHM_MOVER", "auto, copy, stream or cma");
 	*protocol = find_word(value, names);
 	return 0;
 }
@@ -115,13 +86,14 @@ int coll_settings_read(struct coll_settings *settings)
 		.shm = true,
 		.protocol = COLL_PROTOCOL_AUTO,
 		.stall_ms = DEFAULT_STALL_MS,
-		.node = value_of("node"),
-		.rules = value_of("rules"),
-		.trace = value_of("trace"),
+		.node = value_of(PREFIX "NODE"),
+		.rules = value_of(PREFIX "RULES"),
+		.trace = value_of(PREFIX "TRACE"),
 	};
-	if (read_flag("shm", &settings->shm) || read_flag("single_node", &settings->single_node) ||
-	    read_milliseconds("timeout_ms", &settings->timeout_ms) ||
-	    read_milliseconds("stall_ms", &settings->stall_ms) ||
+	if (read_flag(PREFIX "SHM", &settings->shm) ||
+	    read_flag(PREFIX "SINGLE_NODE", &settings->single_node) ||
+	    read_milliseconds(PREFIX "TIMEOUT_MS", &settings->timeout_ms) ||
+	    read_milliseconds(PREFIX "STALL_MS", &settings->stall_ms) ||
 	    read_protocol(&settings->protocol))
 		return -FI_EINVAL;
 	return 0;
@@ -129,7 +101,7 @@ int coll_settings_read(struct coll_settings *settings)
 
 bool coll_settings_single_node(void)
 {
-	const char *value = value_of("single_node");
+	const char *value = value_of(PREFIX "SINGLE_NODE");
 
 	return value && find_word(value, truths) % 2 == 1;
 }

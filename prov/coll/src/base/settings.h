@@ -23,7 +23,6 @@ struct coll_settings {
 	const char *trace;
 };
 
-void coll_settings_define(void);
 /* Says on stderr what is wrong with a value, and returns -FI_EINVAL. */
 int coll_settings_read(struct coll_settings *settings);
 /* The one setting that discovery needs; false if it is not valid. */

@@ -79,6 +79,5 @@ int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kin
 	hdr.handle = member->handle;
 	hdr.path = group->path;
 	hdr.from = coll_hdr_from(kind, 0, coll_group_rank(group));
-	return member->peer->transport->ops->notify(member->peer, &hdr, fault,
-						    fault ? sizeof(*fault) : 0);
+	return coll_peer_notify(member->peer, &hdr, fault);
 }

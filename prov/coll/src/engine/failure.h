@@ -21,6 +21,24 @@ void coll_group_take_abort(struct coll_group *group);
 int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kind kind,
 		      const struct coll_hdr *about, const struct coll_fault *fault);
 
+static inline int coll_peer_notify(struct coll_peer *peer, const struct coll_hdr *hdr,
+				   const struct coll_fault *fault)
+{
+	return peer->transport->ops->notify(peer, hdr, fault, fault ? sizeof(*fault) : 0);
+}
+
+/* To the member's duplicate at this path, which need not exist here. */
+static inline void coll_group_notify_duplicate(const struct coll_group *group, uint32_t rank,
+					       uint32_t path, enum coll_msg_kind kind,
+					       const struct coll_fault *fault)
+{
+	struct coll_hdr hdr = { .handle = group->members[rank].handle,
+				.path = path,
+				.from = coll_hdr_from(kind, 0, coll_group_rank(group)) };
+
+	coll_peer_notify(group->members[rank].peer, &hdr, fault);
+}
+
 static inline void coll_group_break(struct coll_group *group, const struct coll_fault *fault,
 				    bool found_here)
 {

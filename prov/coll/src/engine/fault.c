@@ -116,7 +116,7 @@ void coll_fault_text(const struct coll_fault *fault, char text[COLL_FAULT_TEXT])
 	add_ranks(&out, fault);
 	coll_text_add(&out, "%s", causes[fault->cause].after);
 	if (fault->detail)
-		coll_text_add(&out, " (%s)", fi_strerror((int) fault->detail));
+		coll_text_add(&out, " (%s)", coll_strerror((int) fault->detail));
 	/* Naming whoever noticed a failure would only cast doubt on it. */
 	if (fault->count && fault->reporter != fault->ranks[0] && !coll_fault_blames(fault))
 		coll_text_add(&out, ", as seen by rank %u", fault->reporter);

@@ -96,6 +96,19 @@ int coll_group_reopen(struct coll_group *group, uint32_t size, uint32_t rank)
 	return 0;
 }
 
+int coll_group_resize(struct coll_group *group, uint32_t size, uint32_t rank)
+{
+	struct coll_member *members = calloc(size, sizeof(*members));
+
+	if (!members)
+		return -FI_ENOMEM;
+	free(group->members);
+	group->members = members;
+	group->chooser.shape = (struct coll_shape){ .size = size, .rank = rank };
+	group->credit = coll_credit_for(size);
+	return 0;
+}
+
 int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
 		     bool reproducible)
 {
@@ -138,6 +151,19 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 	return 0;
 }
 
+void coll_group_skip_duplicate(struct coll_group *parent)
+{
+	uint32_t own = coll_group_rank(parent), path = coll_duplicate_next_path(parent);
+	struct coll_fault fault = coll_fault_about(COLL_CAUSE_MEMORY, own, own);
+
+	parent->duplicates++;
+	for (uint32_t rank = 0; rank < coll_group_size(parent); rank++) {
+		if (rank != own)
+			coll_group_notify_duplicate(parent, rank, path, COLL_MSG_BREAK, &fault);
+	}
+	coll_unexpected_replay(parent, &parent->early, coll_match_early);
+}
+
 void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,
 		      const struct coll_algo *algo)
 {
@@ -145,16 +171,21 @@ void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,
 	coll_chooser_renew(&group->chooser, &group->engine->schedules);
 }
 
-int coll_group_close(struct coll_group *group, bool force)
+void coll_group_cancel(struct coll_group *group)
 {
-	uint64_t deadline_ms = coll_now_ms() + CLOSE_WAIT_MS;
-
 	coll_group_take_abort(group);
 	coll_executor_run(group);
 	if (group->outstanding) {
 		coll_group_blame(group, group->seq, COLL_CAUSE_CLOSED, coll_group_rank(group));
 		coll_executor_run(group);
 	}
+}
+
+int coll_group_close(struct coll_group *group, bool force)
+{
+	uint64_t deadline_ms = coll_now_ms() + CLOSE_WAIT_MS;
+
+	coll_group_cancel(group);
 	while (group->held && !force && coll_now_ms() < deadline_ms)
 		coll_engine_progress(group->engine);
 	if (group->held && !force)

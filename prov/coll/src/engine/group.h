@@ -10,6 +10,8 @@ int coll_group_open(struct coll_group *group, struct coll_engine *engine, uint32
 		    uint32_t rank);
 /* Gives a group that has not started a new handle and size. If it fails, nothing has changed. */
 int coll_group_reopen(struct coll_group *group, uint32_t size, uint32_t rank);
+/* The same, but it keeps its handle, and what has arrived for it. */
+int coll_group_resize(struct coll_group *group, uint32_t size, uint32_t rank);
 int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
 		     bool reproducible);
 /*
@@ -17,6 +19,10 @@ int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool ove
  * peers; the caller then starts it. The parent has a path left (duplicate.h).
  */
 int coll_group_make_duplicate(struct coll_group *group, struct coll_group *parent);
+/* In its place, for lack of memory: passes over the path, and breaks the others' duplicates. */
+void coll_group_skip_duplicate(struct coll_group *parent);
+/* The first part of a close: breaks the group if it has requests that cannot finish now. */
+void coll_group_cancel(struct coll_group *group);
 /* Cancels what is pending. -FI_EBUSY if a transport keeps a buffer, which `force` overrides. */
 int coll_group_close(struct coll_group *group, bool force);
 void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,

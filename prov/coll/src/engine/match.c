@@ -137,6 +137,12 @@ static COLL_HOT bool is_from_peer(const struct coll_group *group, const struct c
 	       group->members[coll_hdr_sender(hdr)].peer;
 }
 
+static void hear_of_split(struct coll_engine *engine, const struct coll_hdr *hdr)
+{
+	if (coll_hdr_kind(hdr) == COLL_MSG_BREAK && hdr->label == COLL_LABEL_SPLIT)
+		engine->split_failed(engine, hdr);
+}
+
 /* Returns false if the message is left for a collective. */
 static COLL_COLD bool take_unusual(struct coll_group *group, const struct coll_msg *msg)
 {
@@ -150,6 +156,7 @@ static COLL_COLD bool take_unusual(struct coll_group *group, const struct coll_m
 	} else if (kind > COLL_MSG_ALIVE) {
 		coll_group_blame(group, group->seq, COLL_CAUSE_MALFORMED, sender);
 	} else if (kind == COLL_MSG_BREAK) {
+		hear_of_split(group->engine, msg->hdr);
 		coll_group_hear_break(group, msg);
 	} else if (kind == COLL_MSG_ALIVE) {
 		group->members[sender].answered = true;
@@ -168,7 +175,12 @@ static COLL_COLD void keep_for_duplicate(struct coll_engine *engine, const struc
 {
 	struct coll_group *keeper = coll_duplicate_keeper(engine, msg->hdr->handle, msg->hdr->path);
 
-	if (keeper && !coll_group_is_broken(keeper))
+	hear_of_split(engine, msg->hdr);
+	/* A member that has yet to make the duplicate is late, not dead. */
+	if (keeper && coll_hdr_kind(msg->hdr) == COLL_MSG_PROBE && is_from_peer(keeper, msg->hdr))
+		coll_group_notify_duplicate(keeper, coll_hdr_sender(msg->hdr), msg->hdr->path,
+					    COLL_MSG_ALIVE, NULL);
+	else if (keeper && !coll_group_is_broken(keeper))
 		coll_unexpected_keep(keeper, &keeper->early, msg);
 }
 

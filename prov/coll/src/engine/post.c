@@ -112,6 +112,28 @@ int coll_post(struct coll_group *group, const struct coll_desc *desc)
 	return submit(group, desc, request, overlap);
 }
 
+int coll_post_hidden(struct coll_group *group, const struct coll_desc *desc,
+		     coll_complete_fn complete)
+{
+	uintptr_t input = (uintptr_t) desc->input, result = (uintptr_t) desc->result;
+	struct coll_request *request;
+	int ret;
+
+	coll_spares_unhide(group);
+	ret = prepare(group, desc, desc->count);
+	if (ret)
+		return ret;
+	request = group->stats[desc->what.kind].spares;
+	coll_spare_hide(group, desc->what.kind, complete);
+	request->bytes = desc->count * request->reduction->element_size;
+	request->weight = request->bytes * coll_group_size(group);
+	/* It must not match the caller's allgather of the same size. */
+	request->signature = ~(request->schedule->signature + coll_sign(desc->count));
+	request->reads = (struct coll_extent){ input, input + request->bytes };
+	request->writes = (struct coll_extent){ result, result + request->weight };
+	return submit(group, desc, request, false);
+}
+
 /* Sets one buffer's spans and extent, and adds it to the request's length and weight. */
 static COLL_HOT int lay_out(const struct coll_desc *desc, struct coll_request *request,
 			    enum coll_buffer buffer, struct coll_blocks blocks, size_t count)

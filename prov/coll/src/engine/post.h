@@ -29,6 +29,9 @@ struct coll_desc {
  * take no place in its order. The request may complete within the call.
  */
 int coll_post(struct coll_group *group, const struct coll_desc *desc);
+/* The core's own allgather, not in place. It reports to `complete`, and is in no statistics. */
+int coll_post_hidden(struct coll_group *group, const struct coll_desc *desc,
+		     coll_complete_fn complete);
 /* For blocks that vary. `sides` has the input's and the result's, where they have many. */
 int coll_post_varying(struct coll_group *group, const struct coll_desc *desc,
 		      const struct coll_blocks sides[COLL_SCRATCH]);

@@ -19,6 +19,7 @@ struct coll_request {
 	const struct coll_plan *plan;
 	const struct coll_reduction *reduction;
 	struct coll_stats *stats;
+	coll_complete_fn complete;
 	/* Of this allocation, from the engine's pool; and of that with one run. */
 	size_t size, memory;
 	/* Run i takes windows i, i + depth and so on. Each is made when it is first needed. */
@@ -201,7 +202,7 @@ static COLL_HOT void coll_request_report(struct coll_group *group,
 	group->outstanding--;
 	engine->outstanding--;
 	engine->remote_outstanding -= group->remote;
-	engine->complete(engine, request->context, request->wants_completion, fault);
+	request->complete(engine, request->context, request->wants_completion, fault);
 }
 
 #endif

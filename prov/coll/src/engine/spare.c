@@ -26,6 +26,7 @@ static int create(struct coll_group *group, const struct coll_what *what, uint64
 	*request = (struct coll_request){ .schedule = schedule,
 					  .reduction = &schedule->reduction,
 					  .stats = &group->stats[what->kind],
+					  .complete = group->engine->complete,
 					  .size = size,
 					  .memory = size };
 	if (spans) {
@@ -95,9 +96,34 @@ int coll_spare_set_plan(struct coll_group *group, struct coll_request *request, 
 	return 0;
 }
 
+static void move_spare(struct coll_stats *from, struct coll_stats *to, coll_complete_fn complete)
+{
+	struct coll_request *request = from->spares;
+
+	from->spares = request->next_spare;
+	request->next_spare = to->spares;
+	request->stats = to;
+	request->complete = complete;
+	to->spares = request;
+}
+
+void coll_spare_hide(struct coll_group *group, enum fi_coll_kind kind, coll_complete_fn complete)
+{
+	move_spare(&group->stats[kind], &group->stats[COLL_KIND_COUNT], complete);
+}
+
+void coll_spares_unhide(struct coll_group *group)
+{
+	struct coll_stats *hidden = &group->stats[COLL_KIND_COUNT];
+
+	while (hidden->spares)
+		move_spare(hidden, &group->stats[hidden->spares->schedule->call.kind],
+			   group->engine->complete);
+}
+
 void coll_spares_free(struct coll_group *group)
 {
-	for (size_t kind = 0; kind < COLL_KIND_COUNT; kind++) {
+	for (size_t kind = 0; kind < coll_countof(group->stats); kind++) {
 		while (group->stats[kind].spares)
 			free_spare(group, &group->stats[kind].spares);
 	}

@@ -16,6 +16,9 @@ int coll_spares_provide(struct coll_group *group, const struct coll_what *what, 
 			size_t count);
 /* For the first spare. */
 int coll_spare_set_plan(struct coll_group *group, struct coll_request *request, bool in_place);
+/* Moves a kind's first spare among those that the caller does not see; and all of those back. */
+void coll_spare_hide(struct coll_group *group, enum fi_coll_kind kind, coll_complete_fn complete);
+void coll_spares_unhide(struct coll_group *group);
 void coll_spares_free(struct coll_group *group);
 
 static COLL_HOT void coll_spare_take(struct coll_group *group, struct coll_request *first)

@@ -34,6 +34,10 @@ struct coll_task;
 struct coll_trace;
 struct coll_unexpected;
 
+/* A collective has ended; fault is NULL if it went well. It must not call the engine. */
+typedef void (*coll_complete_fn)(struct coll_engine *engine, void *context, bool wants_completion,
+				 const struct coll_fault *fault);
+
 struct coll_member {
 	struct coll_peer *peer;
 	uint32_t handle;
@@ -117,18 +121,19 @@ struct coll_group {
 	uint64_t key;
 	UT_hash_handle hh;
 
-	struct coll_stats stats[COLL_KIND_COUNT];
+	/* The last is for the collectives that the caller does not see. */
+	struct coll_stats stats[COLL_KIND_COUNT + 1];
 };
 
 struct coll_engine {
 	struct coll_transport_user user;
 	/* The engine closes the transports that it is given. */
 	struct coll_transport *transports[COLL_TRANSPORT_KINDS];
-	/* A collective has ended; fault is NULL if it went well. It must not call the engine. */
-	void (*complete)(struct coll_engine *engine, void *context, bool wants_completion,
-			 const struct coll_fault *fault);
+	coll_complete_fn complete;
 	/* Probes the members that are still joining the group, which no transport reaches. */
 	void (*probe_joiners)(struct coll_group *group);
+	/* A BREAK with COLL_LABEL_SPLIT has come, for a group that may be closed. */
+	void (*split_failed)(struct coll_engine *engine, const struct coll_hdr *hdr);
 
 	/* By the low bits of their handles, which are never used twice. */
 	struct coll_group **groups;

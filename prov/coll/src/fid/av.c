@@ -190,9 +190,9 @@ static int remove_unused(struct coll_av *av, fi_addr_t *addrs, size_t count, uin
 	for (size_t i = 0; i < count; i++) {
 		struct coll_contact *contact = coll_directory_find(&av->directory, addrs[i]);
 
-		if (contact && contact->groups)
-			return COLL_REFUSE(FI_EBUSY, FI_LOG_AV, "address %llu is in %u open groups",
-					   (unsigned long long) addrs[i], contact->groups);
+		if (contact && contact->rosters)
+			return COLL_REFUSE(FI_EBUSY, FI_LOG_AV, "address %llu is in an open group",
+					   (unsigned long long) addrs[i]);
 	}
 	ret = fi_av_remove(av->lower, addrs, count, flags);
 	for (size_t i = 0; !ret && i < count; i++)

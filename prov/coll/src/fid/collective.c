@@ -23,7 +23,7 @@ COLL_COLD ssize_t coll_post_refusal(struct coll_endpoint *endpoint, struct coll_
 	if (((unsigned int) args.datatype | (unsigned int) args.op) > UINT16_MAX)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_DATA,
 				   "%s: unknown datatype or operation", name);
-	if (args.rooted && coll_membership_rank_of(membership, args.root_addr) == COLL_NO_RANK)
+	if (args.rooted && coll_roster_rank(membership->roster, args.root_addr) == COLL_NO_RANK)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "%s: root_addr is not a member",
 				   name);
 	/* A caller that retries without reading its CQ must not wait for ever. */

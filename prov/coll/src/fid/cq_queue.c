@@ -84,12 +84,12 @@ static bool claim(struct coll_cq *cq, void *context, int err)
 		struct coll_endpoint *endpoint = cq->source.endpoints.items[i];
 		struct coll_cntr *cntr;
 
-		if (!coll_port_owns(&endpoint->ctx.port, context))
+		if (!coll_port_owns(&endpoint->port, context))
 			continue;
 		cntr = endpoint->cntrs[((struct coll_slot *) context)->role != COLL_SLOT_SEND];
 		if (cntr)
 			cntr->tallies[err != 0].hidden++;
-		coll_context_complete(&endpoint->ctx, context, err);
+		coll_bootstrap_complete(&endpoint->port, context, err);
 		return true;
 	}
 	return false;

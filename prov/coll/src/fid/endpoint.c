@@ -49,7 +49,8 @@ int coll_endpoint_open(struct coll_domain *domain, struct fi_info *lower_info,
 	endpoint->addr_base = GROUP_ADDR_BASE | (fi_addr_t) (++endpoints & 0xffffff) << 32;
 	endpoint->ctx.engine.complete = complete;
 	endpoint->ctx.join_ended = coll_mc_join_ended;
-	ret = coll_context_init(&endpoint->ctx, endpoint->info);
+	coll_bootstrap_init(endpoint);
+	ret = coll_context_init(&endpoint->ctx);
 	if (ret)
 		coll_endpoint_close(endpoint);
 	else
@@ -135,7 +136,7 @@ static int start(struct coll_ep *ep)
 		if (coll_refs_add(&source->endpoints, endpoint))
 			return -FI_ENOMEM;
 	}
-	return coll_context_enable(&endpoint->ctx, endpoint->domain->lower, ep->lower);
+	return coll_bootstrap_enable(endpoint, ep->lower);
 }
 
 int coll_endpoint_enable(struct coll_ep *ep)
@@ -180,6 +181,10 @@ bool coll_endpoint_drive_joins(struct coll_endpoint *endpoint)
 {
 	bool moved = coll_endpoint_drain(endpoint);
 
+	/* Another endpoint's thread may get here, by a shared CQ, after the lower one has closed.
+	 */
+	if (!endpoint->port.closing && !coll_list_empty(&endpoint->port.backlog))
+		moved |= coll_port_retry(&endpoint->port);
 	return coll_context_progress(&endpoint->ctx) || moved;
 }
 
@@ -210,7 +215,7 @@ void coll_endpoint_quiesce(struct coll_endpoint *endpoint)
 	while (!coll_list_empty(&ctx->groups))
 		coll_mc_orphan(coll_list_first(&ctx->groups, struct coll_membership, entry));
 	linger(endpoint);
-	coll_context_quiesce(ctx);
+	coll_port_quiesce(&endpoint->port);
 	coll_domain_leave(endpoint->domain, locked);
 }
 
@@ -219,7 +224,7 @@ void coll_endpoint_close(struct coll_endpoint *endpoint)
 	bool locked = coll_domain_enter(endpoint->domain);
 
 	/* The layer's last completions must go while they can still be told from the caller's. */
-	if (endpoint->ctx.port.ep)
+	if (endpoint->port.ep)
 		coll_endpoint_drain(endpoint);
 	for (size_t i = 0; i < endpoint->sources.count; i++) {
 		struct coll_source *source = endpoint->sources.items[i];
@@ -228,6 +233,7 @@ void coll_endpoint_close(struct coll_endpoint *endpoint)
 		source->watched = 0;
 	}
 	coll_context_cleanup(&endpoint->ctx);
+	coll_port_cleanup(&endpoint->port);
 	coll_domain_leave(endpoint->domain, locked);
 	if (endpoint->own_cq)
 		fi_close(&endpoint->own_cq->fid.fid);

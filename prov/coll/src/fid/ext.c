@@ -310,6 +310,8 @@ static struct fi_coll_ops ext_ops = {
 	.counters = counters,
 	.algorithm = algorithm,
 	.force_algorithm = force_algorithm,
+	.duplicate = coll_mc_duplicate,
+	.split = coll_mc_split,
 };
 
 int coll_ext_open(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)

@@ -18,11 +18,14 @@
 #include <rdma/fi_ext_coll.h>
 #include <rdma/fi_tagged.h>
 
-#include "base/compat.h"
 #include "base/patience.h"
+#include "engine/engine.h"
+#include "fid/bootstrap.h"
 #include "fid/object.h"
 #include "fid/waiter.h"
-#include "group/membership.h"
+#include "group/context.h"
+#include "group/set.h"
+#include "transport/ofi/compat.h"
 
 struct coll_fabric {
 	struct coll_object object;
@@ -170,6 +173,7 @@ struct coll_endpoint {
 	struct coll_refs sources;
 	struct coll_driver *driver;
 	struct fi_info *info;
+	struct coll_port port;
 	struct coll_context ctx;
 };
 
@@ -344,6 +348,11 @@ void coll_endpoint_close(struct coll_endpoint *endpoint);
 bool coll_endpoint_drain(struct coll_endpoint *endpoint);
 bool coll_endpoint_drive_joins(struct coll_endpoint *endpoint);
 
+static COLL_HOT bool coll_endpoint_has_join_work(const struct coll_endpoint *endpoint)
+{
+	return coll_context_busy(&endpoint->ctx) || !coll_list_empty(&endpoint->port.backlog);
+}
+
 /* driver.c */
 int coll_driver_start(struct coll_endpoint *endpoint);
 void coll_driver_stop(struct coll_endpoint *endpoint);
@@ -352,6 +361,9 @@ void coll_driver_stop(struct coll_endpoint *endpoint);
 int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint64_t flags,
 		 struct fid_mc **mc, void *context);
 int coll_mc_shrink(struct fid_mc *parent, uint64_t flags, struct fid_mc **mc, void *context);
+int coll_mc_duplicate(struct fid_mc *parent, uint64_t flags, struct fid_mc **mc, void *context);
+int coll_mc_split(struct fid_mc *parent, int color, int key, uint64_t flags, struct fid_mc **mc,
+		  void *context);
 void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault);
 void coll_mc_orphan(struct coll_membership *membership);
 /* NULL, with a warning, unless it is the layer's and its endpoint is open. */

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A group's fid: the join that makes it, and its close. */
+/* A group's fid: the call that makes it, and its close. */
 #include "fid/fid.h"
+#include "group/join.h"
+#include "group/shrink.h"
+#include "group/split.h"
 
 #define JOIN_FLAGS (FI_COLLECTIVE | FI_SEND | FI_RECV | FI_COLL_REPRODUCIBLE)
 
@@ -36,8 +39,8 @@ void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fa
 static int leave(struct coll_mc *mc, bool force)
 {
 	struct coll_endpoint *endpoint = mc->endpoint;
-	bool joining = mc->membership.join;
-	int ret = coll_membership_close(&mc->membership, force);
+	bool joining = mc->membership.join || mc->membership.split;
+	int ret = coll_context_close_group(&mc->membership, force);
 
 	/* With no join the lock may not be held, and an EQ's thread may be reading the count. */
 	if (joining)
@@ -157,27 +160,85 @@ int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint
 	if (!mc)
 		return -FI_ENOMEM;
 	if (is_known_address(ep->endpoint, addr->coll_addr))
-		ret = coll_membership_join(&mc->membership, &ep->endpoint->ctx, &set->set, set->key,
-					   set->key_size, flags & FI_COLL_REPRODUCIBLE);
+		ret = coll_join_set(&mc->membership, &ep->endpoint->ctx, &set->set, set->key,
+				    set->key_size, flags & FI_COLL_REPRODUCIBLE);
 	else
 		ret = COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
 				  "coll_addr is not a set's, a group's or FI_ADDR_NOTAVAIL");
 	return launch_join(mc, ret, opened);
 }
 
-int coll_mc_shrink(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, void *context)
+static int check_parent(const struct coll_mc *parent, uint64_t flags, struct fid_mc **opened)
 {
-	struct coll_mc *parent = coll_mc_check(fid), *mc;
-
 	if (!parent || !opened)
 		return parent ? COLL_REFUSE_NULL(FI_LOG_EP_CTRL) : -FI_EINVAL;
 	if (flags)
-		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_EP_CTRL, "shrink takes no flags");
+		return COLL_REFUSE(FI_EBADFLAGS, FI_LOG_EP_CTRL, "this call takes no flags");
 	if (!parent->membership.joined)
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_CTRL, "the group was never joined");
+	return 0;
+}
+
+int coll_mc_shrink(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, void *context)
+{
+	struct coll_mc *parent = coll_mc_check(fid), *mc;
+	int ret = check_parent(parent, flags, opened);
+
+	if (ret)
+		return ret;
 	mc = begin_join(parent->endpoint, context);
 	if (!mc)
 		return -FI_ENOMEM;
-	return launch_join(mc, coll_membership_shrink(&mc->membership, &parent->membership),
-			   opened);
+	return launch_join(mc, coll_shrink(&mc->membership, &parent->membership), opened);
+}
+
+/*
+ * A duplicate has no colour. Its event is posted within the core's call, so *opened is set before.
+ * The core is called even without memory, to tell the other members.
+ */
+static int derive(struct coll_mc *parent, const int *color, int key, struct fid_mc **opened,
+		  void *context)
+{
+	struct coll_endpoint *endpoint = parent->endpoint;
+	struct coll_mc *mc = begin_join(endpoint, context);
+	struct coll_membership *child = mc ? &mc->membership : NULL;
+	int ret;
+
+	if (!mc)
+		pthread_mutex_lock(&endpoint->domain->lock);
+	*opened = mc ? &mc->fid : NULL;
+	endpoint->domain->joins++;
+	ret = color ? coll_split(child, &parent->membership, *color, key)
+		    : coll_duplicate(child, &parent->membership);
+	if (ret) {
+		endpoint->domain->joins--;
+		*opened = NULL;
+		free(mc);
+		/* A caller that retries without reading its CQ must not wait for ever. */
+		coll_engine_progress(&endpoint->ctx.engine);
+	} else if (child && child->split) {
+		mc->fid.fi_addr = endpoint->addr_base | child->group.handle;
+		coll_context_progress(&endpoint->ctx);
+	}
+	coll_domain_stir(endpoint->domain);
+	coll_domain_unlock(endpoint->domain);
+	coll_waiter_kick(&endpoint->eq->waiter);
+	return ret;
+}
+
+int coll_mc_duplicate(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, void *context)
+{
+	struct coll_mc *parent = coll_mc_check(fid);
+
+	return check_parent(parent, flags, opened) ?: derive(parent, NULL, 0, opened, context);
+}
+
+int coll_mc_split(struct fid_mc *fid, int color, int key, uint64_t flags, struct fid_mc **opened,
+		  void *context)
+{
+	struct coll_mc *parent = coll_mc_check(fid);
+
+	if (color < 0 && color != FI_COLL_NO_COLOR)
+		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL, "the colour %d is negative", color);
+	return check_parent(parent, flags, opened) ?: derive(parent, &color, key, opened, context);
 }

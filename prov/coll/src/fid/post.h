@@ -49,8 +49,8 @@ static COLL_HOT ssize_t coll_endpoint_post(struct coll_endpoint *endpoint,
 			  ((unsigned int) args->datatype | (unsigned int) args->op) > UINT16_MAX ||
 			  membership->group.outstanding == COLL_MAX_OUTSTANDING))
 		return coll_post_refusal(endpoint, *args);
-	if (args->rooted &&
-	    (desc.what.root = coll_membership_rank_of(membership, args->root_addr)) == COLL_NO_RANK)
+	if (args->rooted && (desc.what.root = coll_roster_rank(membership->roster,
+							       args->root_addr)) == COLL_NO_RANK)
 		return coll_post_refusal(endpoint, *args);
 	if (coll_unlikely(!coll_cq_reserve(endpoint->cqs[COLL_TX])))
 		return -FI_ENOMEM;

@@ -51,7 +51,7 @@ static int source_arm(struct coll_waiter *waiter)
 		limit_ms = coll_shorter_wait(limit_ms, coll_engine_arm(&endpoint->ctx.engine));
 		if (!waiter->exported && coll_engine_busy(&endpoint->ctx.engine))
 			limit_ms = coll_shorter_wait(limit_ms, COLL_SLICE_MS);
-		if (coll_context_busy(&endpoint->ctx))
+		if (coll_endpoint_has_join_work(endpoint))
 			limit_ms = coll_endpoint_drive_joins(endpoint)
 					   ? 0
 					   : coll_shorter_wait(limit_ms, COLL_SLICE_MS);

@@ -26,7 +26,7 @@ static COLL_HOT bool coll_source_drive(struct coll_source *source)
 		struct coll_endpoint *endpoint = source->endpoints.items[i];
 
 		moved |= coll_engine_progress(&endpoint->ctx.engine);
-		if (coll_unlikely(coll_context_busy(&endpoint->ctx)))
+		if (coll_unlikely(coll_endpoint_has_join_work(endpoint)))
 			moved |= coll_endpoint_drive_joins(endpoint);
 	}
 	if (moved) {

@@ -1,10 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The context's life. */
-#include <rdma/fi_cm.h>
+/* Sets a context up, drives its joins and splits, and takes it down. */
+#include "group/context.h"
 
+#include "engine/engine.h"
 #include "engine/trace.h"
 #include "group/join.h"
+#include "group/membership.h"
+#include "group/shrink.h"
+#include "group/split.h"
+#include "group/watch.h"
 
+/* How long a failed join waits for its last words to leave. */
+#define FAREWELL_MS 300
 #define JOIN_SLOT_MIN (sizeof(struct coll_join_hdr) + sizeof(struct coll_fault) + 1)
 
 static int load_rules(struct coll_context *ctx)
@@ -29,19 +36,16 @@ static void log_settings(const struct coll_settings *settings)
 			  "single copy is not used: FI_OFI_COLL_SHM_MOVER rules it out");
 }
 
-int coll_context_init(struct coll_context *ctx, const struct fi_info *info)
+int coll_context_init(struct coll_context *ctx)
 {
 	int ret;
 
-	ctx->info = info;
 	coll_list_init(&ctx->groups);
 	coll_list_init(&ctx->joins);
-	coll_list_init(&ctx->given_up);
-	ctx->port.slot_size =
-		MIN(COLL_JOIN_SLOT_SIZE, info->ep_attr->max_msg_size ?: COLL_JOIN_SLOT_SIZE);
-	ctx->port.mailbox_tag = COLL_JOIN_TAG;
-	ctx->port.failed = coll_channel_post_failed;
-	coll_port_init(&ctx->port, info);
+	coll_list_init(&ctx->splits);
+	coll_list_init(&ctx->abandoned);
+	coll_list_init(&ctx->succeeded.ledgers);
+	coll_list_init(&ctx->given_up.ledgers);
 	ret = coll_engine_init(&ctx->engine);
 	if (!ret)
 		ret = coll_settings_read(&ctx->settings);
@@ -51,10 +55,11 @@ int coll_context_init(struct coll_context *ctx, const struct fi_info *info)
 		ret = coll_trace_open(ctx->settings.trace, &ctx->engine.trace);
 	if (ret)
 		return ret;
-	if (ctx->port.slot_size < JOIN_SLOT_MIN)
+	if (ctx->message_max < JOIN_SLOT_MIN)
 		return COLL_REFUSE(FI_EMSGSIZE, FI_LOG_EP_CTRL,
 				   "max_msg_size is too small to join");
 	ctx->engine.probe_joiners = coll_join_probe_pending;
+	ctx->engine.split_failed = coll_split_hear_failure;
 	ctx->engine.schedules.rules = ctx->rules;
 	ctx->engine.stall_ms = ctx->settings.stall_ms;
 	ctx->engine.protocol = coll_protocol_rule(ctx->settings.protocol);
@@ -66,34 +71,71 @@ int coll_context_init(struct coll_context *ctx, const struct fi_info *info)
 	return 0;
 }
 
-int coll_context_enable(struct coll_context *ctx, struct fid_domain *domain, struct fid_ep *ep)
-{
-	char name[FI_PATH_MAX + 1] = "";
-	size_t len = sizeof(name) - 1;
-	int ret = fi_getname(&ep->fid, name, &len);
-
-	if (ret)
-		return ret;
-	if (!ctx->directory->name_len)
-		ctx->directory->name_len = len;
-	ctx->name = coll_name_digest(ctx->directory, name);
-	ctx->port.domain = domain;
-	ctx->port.ep = ep;
-	return coll_port_open_mailboxes(&ctx->port, COLL_JOIN_MAILBOXES);
-}
-
-void coll_context_quiesce(struct coll_context *ctx)
-{
-	coll_port_quiesce(&ctx->port);
-}
-
 void coll_context_cleanup(struct coll_context *ctx)
 {
 	coll_engine_cleanup(&ctx->engine);
-	coll_port_cleanup(&ctx->port);
-	coll_pending_cleanup(ctx);
-	coll_steps_cleanup(ctx);
-	coll_shrink_cleanup(ctx);
+	coll_splits_cleanup(ctx);
+	coll_ledgers_cleanup(ctx);
 	if (ctx->rules)
 		coll_rules_free(ctx->rules);
+}
+
+/* Returns whether the join has ended. */
+static bool advance(struct coll_join *join, uint64_t now_ms, bool due)
+{
+	if (coll_join_advance(join))
+		return true;
+	if (join->running && !join->fault.cause && due)
+		coll_join_watch(join, now_ms);
+	if (!join->fault.cause)
+		return false;
+	if (join->ledger) {
+		coll_join_leave(join);
+		if (coll_shrink_retry(join))
+			return false;
+		join->fail_by_ms = now_ms + FAREWELL_MS;
+	}
+	return !join->membership->ctx->unsent || now_ms >= join->fail_by_ms;
+}
+
+bool coll_context_progress(struct coll_context *ctx)
+{
+	bool moved = coll_splits_progress(ctx);
+	uint64_t now_ms = coll_now_ms();
+	bool due = now_ms - ctx->watched_ms >= COLL_JOIN_WATCH_MS;
+
+	if (due)
+		ctx->watched_ms = now_ms;
+	coll_list_foreach_safe (&ctx->joins, struct coll_join, join, entry) {
+		struct coll_membership *membership = join->membership;
+		struct coll_fault fault;
+
+		if (!advance(join, now_ms, due))
+			continue;
+		fault = join->fault;
+		coll_join_free(join);
+		coll_membership_report(membership, fault.cause ? &fault : NULL);
+		moved = true;
+	}
+	return moved;
+}
+
+int coll_context_close_group(struct coll_membership *membership, bool force)
+{
+	struct coll_context *ctx = membership->ctx;
+	struct coll_transport *local = ctx->engine.transports[COLL_TRANSPORT_LOCAL];
+	uint32_t rank = coll_group_rank(&membership->group);
+	int ret;
+
+	if (membership->join) {
+		struct coll_fault fault = coll_fault_about(COLL_CAUSE_GIVEN_UP, rank, rank);
+
+		coll_attempt_fail(membership->join, &fault, true);
+		coll_join_free(membership->join);
+	}
+	coll_splits_close(membership, force);
+	ret = coll_membership_release(membership, force);
+	if (!ret && local && coll_list_empty(&ctx->joins))
+		coll_segments_trim(local);
+	return ret;
 }

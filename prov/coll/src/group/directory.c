@@ -44,16 +44,31 @@ struct coll_contact *coll_directory_find(const struct coll_directory *directory,
 	return COLL_HASH_FIND(directory->contacts, addr);
 }
 
+static void erase(struct coll_directory *directory, struct coll_contact *contact)
+{
+	if (contact->by_name.tbl)
+		HASH_DELETE(by_name, directory->names, contact);
+	HASH_DELETE(hh, directory->contacts, contact);
+	free(contact);
+}
+
+/* An address that is inserted again has its old name, but maybe a new process behind it. */
 int coll_directory_add(struct coll_directory *directory, fi_addr_t addr, const void *name)
 {
 	struct coll_contact *contact = coll_directory_find(directory, addr);
 
-	if (!contact)
+	if (!contact) {
 		contact = COLL_HASH_NEW(directory->contacts, addr);
-	if (!contact)
-		return -FI_ENOMEM;
-	contact->name = coll_name_digest(directory, name);
-	contact->serial = ++directory->last_serial;
+		if (!contact)
+			return -FI_ENOMEM;
+		contact->name = coll_name_digest(directory, name);
+		HASH_ADD(by_name, directory->names, name, sizeof(contact->name), contact);
+		if (!contact->by_name.tbl) {
+			erase(directory, contact);
+			return -FI_ENOMEM;
+		}
+	}
+	contact->shm_id = 0;
 	contact->insertions++;
 	return 0;
 }
@@ -62,22 +77,20 @@ void coll_directory_remove(struct coll_directory *directory, fi_addr_t addr)
 {
 	struct coll_contact *contact = coll_directory_find(directory, addr);
 
-	if (contact && !--contact->insertions) {
-		HASH_DELETE(hh, directory->contacts, contact);
-		free(contact);
-	}
+	if (contact && !--contact->insertions)
+		erase(directory, contact);
 }
 
-fi_addr_t coll_directory_search(const struct coll_directory *directory, uint64_t name)
+fi_addr_t coll_directory_address(const struct coll_directory *directory, uint64_t name)
 {
-	for (struct coll_contact *at = directory->contacts; at; at = at->hh.next) {
-		if (at->name == name)
-			return at->key;
-	}
-	return FI_ADDR_NOTAVAIL;
+	struct coll_contact *contact;
+
+	HASH_FIND(by_name, directory->names, &name, sizeof(name), contact);
+	return contact ? contact->key : FI_ADDR_NOTAVAIL;
 }
 
 void coll_directory_cleanup(struct coll_directory *directory)
 {
+	HASH_CLEAR(by_name, directory->names);
 	COLL_HASH_FREE(directory->contacts);
 }

@@ -14,16 +14,16 @@ struct coll_contact {
 	fi_addr_t key;
 	/* A digest of its name. */
 	uint64_t name;
-	/* New with each insertion, which may be of a new process under an old name. */
-	uint64_t serial;
-	uint32_t insertions, groups;
-	UT_hash_handle hh;
+	/* Its coll_shm_id, if a join has found it on this node since it was last inserted. */
+	uint64_t shm_id;
+	uint32_t insertions, rosters;
+	UT_hash_handle hh, by_name;
 };
 
 struct coll_directory {
 	/* In the order of their insertion. */
 	struct coll_contact *contacts;
-	uint64_t last_serial;
+	struct coll_contact *names;
 	uint32_t addr_format;
 	/* Of formats whose names do not tell their own length. */
 	size_t name_len;
@@ -36,8 +36,8 @@ uint64_t coll_name_digest(const struct coll_directory *directory, const void *na
 int coll_directory_add(struct coll_directory *directory, fi_addr_t addr, const void *name);
 void coll_directory_remove(struct coll_directory *directory, fi_addr_t addr);
 struct coll_contact *coll_directory_find(const struct coll_directory *directory, fi_addr_t addr);
-/* Slow. FI_ADDR_NOTAVAIL if there is none. */
-fi_addr_t coll_directory_search(const struct coll_directory *directory, uint64_t name);
+/* FI_ADDR_NOTAVAIL if there is none. */
+fi_addr_t coll_directory_address(const struct coll_directory *directory, uint64_t name);
 void coll_directory_cleanup(struct coll_directory *directory);
 
 #endif

@@ -3,7 +3,9 @@
  * The allgather of a join's step. In round k a member sends the records that it has to the rank
  * 2^k below its own, and gets as many from the rank 2^k above.
  */
-#include "group/join.h"
+#include "group/exchange.h"
+
+#include "group/channel.h"
 
 static size_t round_bytes(const struct coll_join *join, uint32_t round)
 {
@@ -19,6 +21,19 @@ static uint32_t partner(const struct coll_join *join, uint32_t round, bool above
 	return (shape->rank + (above ? 1U << round : shape->size - (1U << round))) % shape->size;
 }
 
+static void replay_early(struct coll_join *join)
+{
+	coll_list_foreach_safe (&join->ledger->early, struct coll_early_message, message, entry) {
+		if (message->number == join->ledger->number &&
+		    message->hdr.kind == COLL_JOIN_RECORDS &&
+		    message->hdr.exchange == join->exchanges) {
+			coll_exchange_receive(join, &message->hdr, message->payload);
+			coll_list_remove(&message->entry);
+			free(message);
+		}
+	}
+}
+
 int coll_exchange_start(struct coll_join *join, const void *record, size_t record_size)
 {
 	struct coll_exchange *exchange = &join->exchange;
@@ -31,7 +46,7 @@ int coll_exchange_start(struct coll_join *join, const void *record, size_t recor
 	memcpy(exchange->records, record, record_size);
 	for (; 1U << exchange->rounds < size; exchange->rounds++)
 		exchange->missing[exchange->rounds] = round_bytes(join, exchange->rounds);
-	coll_pending_replay(join);
+	replay_early(join);
 	return 0;
 }
 
@@ -42,7 +57,8 @@ void coll_exchange_receive(struct coll_join *join, const struct coll_join_hdr *h
 
 	if (hdr->round >= exchange->rounds || hdr->len > exchange->missing[hdr->round] ||
 	    (size_t) hdr->offset + hdr->len > round_bytes(join, hdr->round)) {
-		coll_join_fail(join, &(struct coll_fault){ .cause = COLL_CAUSE_MALFORMED }, true);
+		coll_attempt_fail(join, &(struct coll_fault){ .cause = COLL_CAUSE_MALFORMED },
+				  true);
 		return;
 	}
 	memcpy(exchange->records + (exchange->record_size << hdr->round) + hdr->offset, payload,
@@ -57,21 +73,35 @@ static void send_round(struct coll_join *join, uint32_t round)
 	struct coll_membership *membership = join->membership;
 	size_t bytes = round_bytes(join, round), piece = coll_channel_payload_max(membership->ctx);
 	uint32_t to = partner(join, round, false);
+	struct coll_join_hdr hdr = coll_attempt_header(membership, COLL_JOIN_RECORDS, to);
 	int ret = 0;
 
-	for (size_t offset = 0; offset < bytes && !ret; offset += piece) {
-		struct coll_join_hdr hdr = { .id = membership->id,
-					     .kind = COLL_JOIN_RECORDS,
-					     .exchange = join->exchanges,
-					     .round = round,
-					     .offset = offset,
-					     .len = MIN(piece, bytes - offset) };
-
-		ret = coll_channel_send(membership->ctx, membership->addresses[to].addr, hdr,
-					join->exchange.records + offset, join);
+	hdr.exchange = join->exchanges;
+	hdr.round = round;
+	for (; hdr.offset < bytes && !ret; hdr.offset += hdr.len) {
+		hdr.len = MIN(piece, bytes - hdr.offset);
+		ret = coll_channel_send(membership->ctx, membership->roster->members[to].addr, hdr,
+					join->exchange.records + hdr.offset);
+		join->exchange.unsent[round] += !ret;
 	}
 	if (ret)
-		coll_join_fail_on(join, ret, to);
+		coll_attempt_fail_on(join, ret, to);
+}
+
+void coll_exchange_sent(struct coll_join *join, uint32_t round, int err)
+{
+	join->exchange.unsent[round]--;
+	if (err)
+		coll_attempt_fail_on(join, err, partner(join, round, false));
+}
+
+static bool is_sent(const struct coll_exchange *exchange)
+{
+	for (uint32_t round = 0; round < exchange->rounds; round++) {
+		if (exchange->unsent[round])
+			return false;
+	}
+	return true;
 }
 
 bool coll_exchange_advance(struct coll_join *join)
@@ -82,7 +112,7 @@ bool coll_exchange_advance(struct coll_join *join)
 		if (exchange->rounds_sent && exchange->missing[exchange->rounds_sent - 1])
 			return false;
 		if (exchange->rounds_sent == exchange->rounds)
-			return !join->unsent;
+			return is_sent(exchange);
 		send_round(join, exchange->rounds_sent++);
 	}
 	return false;
@@ -114,16 +144,6 @@ void coll_exchange_end(struct coll_join *join)
 	join->exchange = (struct coll_exchange){ 0 };
 }
 
-static void add_receivers(const struct coll_join *join, const struct coll_list *slots,
-			  struct coll_fault *fault)
-{
-	coll_list_foreach (slots, struct coll_slot, slot, entry) {
-		if (slot->owner == join)
-			coll_fault_add(fault,
-				       coll_membership_rank_of(join->membership, slot->addr));
-	}
-}
-
 struct coll_fault coll_exchange_awaited(const struct coll_join *join)
 {
 	struct coll_fault fault = { .cause = COLL_CAUSE_STALLED,
@@ -133,9 +153,9 @@ struct coll_fault coll_exchange_awaited(const struct coll_join *join)
 		if (join->exchange.missing[round])
 			coll_fault_add(&fault, partner(join, round, true));
 	}
-	if (join->unsent) {
-		add_receivers(join, &join->membership->ctx->port.backlog, &fault);
-		add_receivers(join, &join->membership->ctx->port.posted, &fault);
+	for (uint32_t round = 0; round < join->exchange.rounds; round++) {
+		if (join->exchange.unsent[round])
+			coll_fault_add(&fault, partner(join, round, false));
 	}
 	return fault;
 }

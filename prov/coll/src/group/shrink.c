@@ -1,21 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Joins a group's survivors. The key is the lineage, how often it has been shrunk, and the list, so
- * only members with one list meet. Each attempt first spreads the names of the failed, and a member
- * that learns of another starts again, so lists only get shorter until they agree. Once a shrink
- * has ended for one member, it turns away the others' later attempts: no two lists can succeed.
+ * only members with one list match. Each attempt first spreads the names of the failed, and a
+ * member that learns of another starts again, so lists only get shorter until they agree. Once a
+ * shrink has ended for one member, it turns away the others' later attempts: no two lists can
+ * succeed.
  */
+#include "group/shrink.h"
+
+#include "engine/failure.h"
+#include "group/channel.h"
 #include "group/join.h"
 
 /* With the lineage they are no longer than a fault, which every slot has room for. */
 #define NAMES_PER_MESSAGE (sizeof(struct coll_fault) / sizeof(uint64_t) - 1)
-
-struct coll_lineage {
-	uint64_t key;
-	uint32_t shrinks;
-	uint64_t last_attempt;
-	UT_hash_handle hh;
-};
 
 static int note_excluded(struct coll_join *join, const struct coll_membership *from, uint32_t count)
 {
@@ -27,25 +25,25 @@ static int note_excluded(struct coll_join *join, const struct coll_membership *f
 	join->excluded = names;
 	for (uint32_t rank = 0; rank < coll_group_size(&from->group); rank++) {
 		if (from->group.members[rank].failed)
-			names[join->excluded_count++] = from->addresses[rank].name;
+			names[join->excluded_count++] = from->roster->members[rank].contact->name;
 	}
 	return 0;
 }
 
-static void send_excluded(const struct coll_join *join, fi_addr_t addr)
+static void send_excluded(const struct coll_join *join, uint32_t to)
 {
 	const struct coll_membership *membership = join->membership;
-	uint64_t words[1 + NAMES_PER_MESSAGE] = { membership->lineage };
+	uint64_t words[1 + NAMES_PER_MESSAGE] = { membership->lineage.id };
 
 	for (size_t first = 0; first < join->excluded_count; first += NAMES_PER_MESSAGE) {
 		size_t count = MIN(NAMES_PER_MESSAGE, join->excluded_count - first);
-		struct coll_join_hdr hdr = { .id = membership->id,
-					     .kind = COLL_JOIN_FAILED,
-					     .round = join->shrink,
-					     .len = (1 + count) * sizeof(*words) };
+		struct coll_join_hdr hdr = coll_attempt_header(membership, COLL_JOIN_FAILED, to);
 
+		hdr.round = join->shrink;
+		hdr.len = (1 + count) * sizeof(*words);
 		memcpy(words + 1, join->excluded + first, count * sizeof(*words));
-		coll_channel_notify(membership->ctx, addr, hdr, words, false);
+		coll_channel_notify(membership->ctx, membership->roster->members[to].addr, hdr,
+				    words, false);
 	}
 }
 
@@ -56,82 +54,94 @@ static void spread_excluded(const struct coll_join *join)
 
 	while (coll_fault_next_hearer(coll_group_size(&membership->group),
 				      coll_group_rank(&membership->group), false, &cursor, &rank))
-		send_excluded(join, membership->addresses[rank].addr);
+		send_excluded(join, rank);
 }
 
-int coll_shrink_attempt(struct coll_membership *membership, struct coll_join *join,
-			const struct coll_membership *from)
+/* Starts an attempt without the members of `from` that have failed. `from` may be the group. */
+static int attempt(struct coll_join *join, const struct coll_membership *from)
 {
-	struct coll_member_address *addresses =
-		malloc(coll_group_size(&from->group) * sizeof(*addresses));
-	uint32_t size = 0;
+	struct coll_membership *membership = join->membership;
+	uint32_t size = coll_group_size(&from->group), timeout_ms = from->group.timeout_ms;
+	struct coll_roster *roster = coll_roster_create(size);
+	struct coll_lineage lineage = from->lineage;
 	int ret;
 
-	for (uint32_t rank = 0; addresses && rank < coll_group_size(&from->group); rank++) {
+	for (uint32_t rank = 0; roster && rank < size; rank++) {
 		if (!from->group.members[rank].failed)
-			addresses[size++] = from->addresses[rank];
+			coll_roster_append(roster, from->roster->members[rank].contact, 0);
 	}
-	if (!addresses || note_excluded(join, from, coll_group_size(&from->group) - size)) {
-		free(addresses);
+	if (!roster || note_excluded(join, from, size - roster->size)) {
+		coll_roster_release(roster);
 		return -FI_ENOMEM;
 	}
-	ret = coll_membership_assign(membership, addresses, size, from->group.timeout_ms);
-	if (!ret)
-		ret = coll_join_start(
-			membership, join,
-			coll_membership_key(membership, membership->lineage + join->shrink));
+	ret = coll_join_start(join, roster, lineage.id + join->shrink);
 	if (ret)
 		return ret;
-	join->lineage->last_attempt = membership->id;
+	membership->group.timeout_ms = timeout_ms;
+	lineage.shrinks = MAX(lineage.shrinks, join->shrink);
+	lineage.last_attempt = membership->key;
+	coll_list_foreach (&membership->ctx->groups, struct coll_membership, kin, entry) {
+		if (kin == membership || kin->lineage.id == lineage.id)
+			kin->lineage = lineage;
+	}
 	spread_excluded(join);
 	return 0;
 }
 
-int coll_shrink_start(struct coll_membership *membership, struct coll_join *join,
-		      const struct coll_membership *parent)
+int coll_shrink(struct coll_membership *membership, const struct coll_membership *parent)
 {
-	struct coll_lineage *lineage =
-		COLL_HASH_FIND(membership->ctx->lineages, membership->lineage);
 	int ret;
 
-	if (!lineage)
-		lineage = COLL_HASH_NEW(membership->ctx->lineages, membership->lineage);
-	if (!lineage)
+	if (parent->group.members[coll_group_rank(&parent->group)].failed)
+		return COLL_REFUSE(FI_ETIMEDOUT, FI_LOG_EP_CTRL,
+				   "the other members have taken this one for failed");
+	membership->ctx = parent->ctx;
+	membership->reproducible = parent->reproducible;
+	if (!coll_join_create(membership))
 		return -FI_ENOMEM;
-	join->lineage = lineage;
-	join->shrink = lineage->shrinks + 1;
-	ret = coll_shrink_attempt(membership, join, parent);
-	lineage->shrinks += !ret;
+	membership->join->shrink = parent->lineage.shrinks + 1;
+	ret = attempt(membership->join, parent);
+	if (ret)
+		coll_join_free(membership->join);
 	return ret;
 }
 
-void coll_shrink_cleanup(struct coll_context *ctx)
+bool coll_shrink_retry(struct coll_join *join)
 {
-	COLL_HASH_FREE(ctx->lineages);
-}
+	struct coll_group *group = &join->membership->group;
+	uint32_t rank = coll_group_rank(group);
+	int ret;
 
-static bool is_named(const char *names, size_t len, uint64_t name)
-{
-	for (size_t at = 0; at + sizeof(name) <= len; at += sizeof(name)) {
-		if (!memcmp(names + at, &name, sizeof(name)))
-			return true;
+	if (!join->shrink || !coll_fault_blames(&join->fault) || !join->fault.count)
+		return false;
+	if (group->members[rank].failed) {
+		join->fault = coll_fault_about(COLL_CAUSE_EXCLUDED, rank, rank);
+		return false;
 	}
-	return false;
+	ret = attempt(join, join->membership);
+	if (ret)
+		join->fault = coll_fault_from_error(ret, rank, rank);
+	return !ret;
 }
 
 static void hear_names(struct coll_membership *membership, const char *names, size_t len)
 {
 	struct coll_fault fault = { .cause = COLL_CAUSE_DEAD,
 				    .reporter = coll_group_rank(&membership->group) };
+	uint64_t name;
 
-	for (uint32_t rank = 0; rank < coll_group_size(&membership->group); rank++) {
-		if (is_named(names, len, membership->addresses[rank].name)) {
+	for (size_t at = 0; at + sizeof(name) <= len; at += sizeof(name)) {
+		uint32_t rank;
+
+		memcpy(&name, names + at, sizeof(name));
+		rank = coll_roster_rank_of_name(membership->roster, name);
+		if (rank != COLL_NO_RANK) {
 			membership->group.members[rank].failed = true;
 			coll_fault_add(&fault, rank);
 		}
 	}
 	if (fault.count && membership->join)
-		coll_join_fail(membership->join, &fault, false);
+		coll_attempt_fail(membership->join, &fault, false);
 	else if (fault.count)
 		coll_group_break(&membership->group, &fault, false);
 }
@@ -139,26 +149,24 @@ static void hear_names(struct coll_membership *membership, const char *names, si
 void coll_shrink_hear(struct coll_context *ctx, const struct coll_join_hdr *hdr,
 		      const void *payload)
 {
-	struct coll_lineage *lineage;
-	uint64_t key;
-	bool too_late;
+	bool ended = false, open = false;
+	uint64_t id;
 
-	if (hdr->len < sizeof(key))
+	if (hdr->len < sizeof(id))
 		return;
-	memcpy(&key, payload, sizeof(key));
-	lineage = COLL_HASH_FIND(ctx->lineages, key);
-	too_late = lineage && hdr->round <= lineage->shrinks && hdr->id != lineage->last_attempt;
+	memcpy(&id, payload, sizeof(id));
 	coll_list_foreach (&ctx->groups, struct coll_membership, membership, entry) {
-		if (membership->lineage != key)
+		const struct coll_join *join = membership->join;
+
+		if (membership->lineage.id != id)
 			continue;
-		hear_names(membership, (const char *) payload + sizeof(key),
-			   hdr->len - sizeof(key));
-		if (membership->id == hdr->id ||
-		    (membership->join && membership->join->shrink == hdr->round &&
-		     !membership->join->fail_by_ms))
-			too_late = false;
+		hear_names(membership, (const char *) payload + sizeof(id), hdr->len - sizeof(id));
+		ended = hdr->round <= membership->lineage.shrinks &&
+			hdr->key != membership->lineage.last_attempt;
+		open |= membership->key == hdr->key ||
+			(join && join->shrink == hdr->round && !join->fail_by_ms);
 	}
-	if (too_late)
-		coll_channel_reply(ctx, hdr, COLL_JOIN_ABORT,
+	if (ended && !open)
+		coll_channel_reply(ctx, hdr, COLL_JOIN_REFUSED,
 				   &(struct coll_fault){ .cause = COLL_CAUSE_OVERTAKEN });
 }

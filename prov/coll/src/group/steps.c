@@ -4,16 +4,11 @@
  * do, their private addresses. Every member decides from the same records, so all take the same
  * steps.
  */
-#include "engine/group.h"
-#include "group/join.h"
-#include "transport/ofi/ofi.h"
-#include "transport/shm/shm.h"
+#include "group/steps.h"
 
-struct coll_neighbor {
-	uint64_t key; /* the contact's serial */
-	uint64_t shm_id;
-	UT_hash_handle hh;
-};
+#include "engine/group.h"
+#include "group/exchange.h"
+#include "transport/shm/shm.h"
 
 static struct coll_group *group_of(const struct coll_join *join)
 {
@@ -26,44 +21,39 @@ static struct coll_transport **transport_of(const struct coll_join *join,
 	return &group_of(join)->engine->transports[kind];
 }
 
-bool coll_steps_neighbor_has_ended(struct coll_context *ctx,
-				   const struct coll_member_address *address)
+bool coll_steps_neighbor_has_ended(const struct coll_join *join, uint32_t rank)
 {
-	struct coll_neighbor *neighbor = COLL_HASH_FIND(ctx->neighbors, address->serial);
+	struct coll_transport *local = *transport_of(join, COLL_TRANSPORT_LOCAL);
+	uint64_t shm_id = join->membership->roster->members[rank].contact->shm_id;
 
-	return neighbor &&
-	       coll_shm_has_ended(ctx->engine.transports[COLL_TRANSPORT_LOCAL], neighbor->shm_id);
+	return local && shm_id && coll_shm_has_ended(local, shm_id);
 }
 
-static int note_neighbors(struct coll_join *join)
+static void note_neighbors(struct coll_join *join)
 {
-	struct coll_context *ctx = join->membership->ctx;
-
 	for (uint32_t rank = 0; rank < join->node.size; rank++) {
-		uint64_t serial = join->membership->addresses[rank].serial;
-		struct coll_neighbor *neighbor;
-
-		if (!coll_node_is_local(&join->node, rank))
-			continue;
-		neighbor = COLL_HASH_FIND(ctx->neighbors, serial);
-		if (!neighbor)
-			neighbor = COLL_HASH_NEW(ctx->neighbors, serial);
-		if (!neighbor)
-			return -FI_ENOMEM;
-		neighbor->shm_id = join->infos[rank].shm_id;
+		if (coll_node_is_local(&join->node, rank))
+			join->membership->roster->members[rank].contact->shm_id =
+				join->infos[rank].shm_id;
 	}
-	return 0;
 }
 
-void coll_steps_cleanup(struct coll_context *ctx)
+/* No member uses a handle twice. */
+static void name_group(struct coll_join *join)
 {
-	COLL_HASH_FREE(ctx->neighbors);
+	struct coll_membership *membership = join->membership;
+
+	membership->id =
+		coll_hash(join->ledger->anchor, join->node.size * sizeof(*join->ledger->anchor),
+			  membership->key);
+	if (!join->shrink)
+		membership->lineage.id = membership->id;
 }
 
 static bool check(struct coll_join *join, int ret)
 {
 	if (ret < 0)
-		coll_join_fail_on(join, ret, coll_group_rank(group_of(join)));
+		coll_attempt_fail_on(join, ret, coll_group_rank(group_of(join)));
 	return ret >= 0;
 }
 
@@ -86,7 +76,7 @@ void coll_steps_begin(struct coll_join *join)
 		coll_shm_open(ctx->may_sleep, &ctx->engine.user, &ctx->engine.pool, local);
 	info.shm_id = *local ? coll_shm_id(*local) : 0;
 	info.settings = coll_rules_hash(ctx->rules) + membership->reproducible;
-	info.handle = membership->group.handle;
+	info.mark = (struct coll_join_mark){ membership->group.handle, join->ledger->number };
 	coll_cpus_read_affinity(&info.cpus);
 	join->exchanges = 0;
 	start_step(join, COLL_STEP_INFO, &info, sizeof(info));
@@ -103,7 +93,7 @@ static bool settings_agree(struct coll_join *join)
 		if (join->infos[rank].settings == join->infos[own].settings)
 			continue;
 		fault = coll_fault_about(COLL_CAUSE_SETTINGS, own, rank);
-		coll_join_fail(join, &fault, true);
+		coll_attempt_fail(join, &fault, true);
 		return false;
 	}
 	return true;
@@ -141,9 +131,14 @@ static bool read_infos(struct coll_join *join)
 					       .rank = coll_group_rank(group_of(join)),
 					       .infos = join->infos,
 					       .shm = *transport_of(join, COLL_TRANSPORT_LOCAL) };
-	return check(join, join->infos ? 0 : -FI_ENOMEM) && settings_agree(join) &&
-	       check(join, coll_node_start(&join->node)) && check(join, judge_cores(join)) &&
-	       check(join, note_neighbors(join));
+	if (!check(join, join->infos
+				 ? coll_ledger_anchor(join->ledger, join->infos, join->node.size)
+				 : -FI_ENOMEM) ||
+	    !settings_agree(join) || !check(join, coll_node_start(&join->node)))
+		return false;
+	name_group(join);
+	note_neighbors(join);
+	return check(join, judge_cores(join));
 }
 
 /* Returns whether the nodes are settled. */
@@ -164,17 +159,17 @@ static void publish_address(struct coll_join *join)
 	struct coll_context *ctx = join->membership->ctx;
 	struct coll_transport **remote = transport_of(join, COLL_TRANSPORT_REMOTE);
 
-	if (*remote || check(join, coll_ofi_open(ctx->info, ctx->may_sleep, &ctx->engine.user,
-						 &ctx->engine.pool, remote)))
-		start_step(join, COLL_STEP_ADDRESSES, coll_ofi_address(*remote),
-			   sizeof(struct coll_ofi_address));
+	if (*remote || check(join, ctx->bootstrap->open_remote(ctx, remote)))
+		start_step(join, COLL_STEP_ADDRESSES, ctx->bootstrap->remote_address(*remote),
+			   ctx->bootstrap->remote_address_size);
 }
 
 static int find_peer(struct coll_join *join, uint32_t rank, struct coll_peer **peer)
 {
 	if (!coll_node_is_local(&join->node, rank))
-		return coll_ofi_peer(*transport_of(join, COLL_TRANSPORT_REMOTE),
-				     coll_exchange_record(join, rank), peer);
+		return join->membership->ctx->bootstrap->remote_peer(
+			*transport_of(join, COLL_TRANSPORT_REMOTE),
+			coll_exchange_record(join, rank), peer);
 	*peer = coll_segment_peer(join->node.segment, join->infos[rank].shm_id);
 	if (!join->membership->segment) {
 		join->membership->segment = join->node.segment;
@@ -189,16 +184,16 @@ static bool start_group(struct coll_join *join)
 
 	/* A group that broke while it joined had no peers to tell, so the join tells them. */
 	if (group->state != COLL_GROUP_JOINING) {
-		coll_join_fail(join, &group->fault, true);
+		coll_attempt_fail(join, &group->fault, true);
 		return false;
 	}
 	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
 		struct coll_member *member = &group->members[rank];
 		int ret = rank == coll_group_rank(group) ? 0 : find_peer(join, rank, &member->peer);
 
-		member->handle = join->infos[rank].handle;
+		member->handle = join->infos[rank].mark.handle;
 		if (ret) {
-			coll_join_fail_on(join, ret, rank);
+			coll_attempt_fail_on(join, ret, rank);
 			return false;
 		}
 	}

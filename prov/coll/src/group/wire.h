@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What members exchange to join, on the caller's endpoint. COLL_WIRE_VERSION covers it. */
+/* What members exchange to join, over the bootstrap network. COLL_WIRE_VERSION covers it. */
 #ifndef COLL_JOIN_WIRE_H
 #define COLL_JOIN_WIRE_H
 
 #include "topo/cpus.h"
 #include "topo/place.h"
 
-#define COLL_JOIN_TAG (1ULL << 63)
 /* The longest message, unless the lower provider's is shorter. */
 #define COLL_JOIN_SLOT_SIZE (2 * COLL_KIB)
 /* The byte that follows a message's payload, and shows that all of it came. */
@@ -24,6 +23,8 @@ enum coll_join_kind {
 	COLL_JOIN_FAILED,
 	/* A probe from a member that has joined, which only those still joining answer. */
 	COLL_JOIN_PROBE_PENDING,
+	/* Answers a message of a join that is over. The payload is a struct coll_fault. */
+	COLL_JOIN_REFUSED,
 };
 
 /* Each is an allgather. The second may be repeated, and either of the last two skipped. */
@@ -33,9 +34,15 @@ enum coll_join_step {
 	COLL_STEP_ADDRESSES,
 };
 
+/* One member's names for a join: its group's handle, and its number in the ledger (ledger.h). */
+struct coll_join_mark {
+	uint32_t handle, number;
+};
+
 /* The first three fields stay where they are in every version. */
 struct coll_join_hdr {
-	uint64_t id;
+	/* A digest of the members and the caller's key. */
+	uint64_t key;
 	uint64_t sender; /* the digest of its name */
 	uint16_t version;
 	uint8_t kind;
@@ -43,6 +50,14 @@ struct coll_join_hdr {
 	uint8_t exchange;
 	uint32_t round;
 	uint32_t offset, len;
+	/* The sender's; but an answer returns those of the message that it answers. */
+	uint32_t rank;
+	struct coll_join_mark mark;
+	/* The handle from which the sender's numbers count. */
+	uint32_t since;
+	/* If it has an anchor: the receiver's mark there, and how many joins later this one is. */
+	struct coll_join_mark anchor;
+	uint32_t after_anchor, unused;
 };
 
 /* The record of the first step. */
@@ -53,7 +68,7 @@ struct coll_process_info {
 	/* 0 if it has no shared memory. */
 	uint64_t shm_id;
 	struct coll_cpus cpus;
-	uint32_t handle, unused;
+	struct coll_join_mark mark;
 };
 
 /* The record of the second. */
@@ -65,6 +80,14 @@ struct coll_segment_record {
 	/* A leader's: it made the segment for this join, and has named it in so many rounds. */
 	uint8_t is_new, rounds;
 	uint32_t unused;
+};
+
+/* The record of a split's allgather, which goes over the parent's transports. */
+struct coll_split_record {
+	int32_t color, key;
+	/* In the parent; and the child's. */
+	uint32_t rank, handle;
+	uint32_t oversubscribed;
 };
 
 #endif

@@ -25,6 +25,9 @@ enum coll_msg_kind {
 	COLL_MSG_ALIVE,
 };
 
+/* The label of a BREAK that also says that the split at `seq` has failed for its sender. */
+#define COLL_LABEL_SPLIT 1
+
 #define COLL_SENDER_BITS 24
 #define COLL_CREDIT_BITS 4
 #define COLL_KIND_SHIFT (COLL_SENDER_BITS + COLL_CREDIT_BITS)

@@ -184,7 +184,7 @@ Test(failures, a_forced_close_frees_no_buffer_that_the_lower_provider_may_still_
 			const void *scratch = (void *) task->run->buffers[COLL_SCRATCH];
 			size_t size = task->run->scratch_size;
 
-			cr_assert_eq(coll_membership_close(&group->base, true), 0);
+			cr_assert_eq(coll_context_close_group(&group->base, true), 0);
 			free(group);
 			cr_assert_eq(is_free(&engine->pool, scratch, size), !engine->orphans);
 			abandoned += !!engine->orphans;

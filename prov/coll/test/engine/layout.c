@@ -9,6 +9,7 @@
 #include <rdma/fi_ext_coll.h>
 
 #include "engine/fault.h"
+#include "fid/bootstrap.h"
 #include "group/wire.h"
 #include "transport/ofi/frame.h"
 
@@ -36,7 +37,7 @@ static void check(const struct pin *pin)
 /* clang-format off */
 Test(layout, the_extension_table_keeps_its_entries_in_place)
 {
-	CHECK(SIZE(fi_coll_ops, 160),
+	CHECK(SIZE(fi_coll_ops, 176),
 	      FIELD(fi_coll_ops, size, 0, 8),
 	      FIELD(fi_coll_ops, version, 8, 4),
 	      FIELD(fi_coll_ops, group_size, 16, 8),
@@ -56,7 +57,9 @@ Test(layout, the_extension_table_keeps_its_entries_in_place)
 	      FIELD(fi_coll_ops, shrink, 128, 8),
 	      FIELD(fi_coll_ops, counters, 136, 8),
 	      FIELD(fi_coll_ops, algorithm, 144, 8),
-	      FIELD(fi_coll_ops, force_algorithm, 152, 8));
+	      FIELD(fi_coll_ops, force_algorithm, 152, 8),
+	      FIELD(fi_coll_ops, duplicate, 160, 8),
+	      FIELD(fi_coll_ops, split, 168, 8));
 	CHECK(SIZE(fi_coll_counters, 24),
 	      FIELD(fi_coll_counters, calls, 0, 8),
 	      FIELD(fi_coll_counters, bytes, 8, 8),
@@ -66,7 +69,7 @@ Test(layout, the_extension_table_keeps_its_entries_in_place)
 Test(layout, the_public_constants_keep_their_values)
 {
 	cr_expect_str_eq(FI_COLL_OPS, "ofi_coll_ops");
-	CHECK(VALUE(FI_COLL_OPS_VERSION, 1),
+	CHECK(VALUE(FI_COLL_OPS_VERSION, 2), VALUE(FI_COLL_NO_COLOR, -1),
 	      VALUE(FI_COLL_FLOAT16, 16), VALUE(FI_COLL_BFLOAT16, 17),
 	      VALUE(FI_COLL_FLOAT8_E4M3, 18), VALUE(FI_COLL_FLOAT8_E5M2, 19),
 	      VALUE(FI_COLL_MINLOC, 272), VALUE(FI_COLL_MAXLOC, 273), VALUE(FI_COLL_AVG, 274),
@@ -125,15 +128,27 @@ Test(layout, a_fault_is_that_of_this_wire_version)
 Test(layout, join_messages_are_those_of_this_wire_version)
 {
 	CHECK(VALUE(COLL_JOIN_TAG, 0x8000000000000000), VALUE(COLL_JOIN_END, 0x5a),
-	      SIZE(coll_join_hdr, 32),
-	      FIELD(coll_join_hdr, id, 0, 8),
+	      SIZE(coll_join_hdr, 64),
+	      FIELD(coll_join_hdr, key, 0, 8),
 	      FIELD(coll_join_hdr, sender, 8, 8),
 	      FIELD(coll_join_hdr, version, 16, 2),
 	      FIELD(coll_join_hdr, kind, 18, 1),
 	      FIELD(coll_join_hdr, exchange, 19, 1),
 	      FIELD(coll_join_hdr, round, 20, 4),
 	      FIELD(coll_join_hdr, offset, 24, 4),
-	      FIELD(coll_join_hdr, len, 28, 4));
+	      FIELD(coll_join_hdr, len, 28, 4),
+	      FIELD(coll_join_hdr, rank, 32, 4),
+	      FIELD(coll_join_hdr, mark.handle, 36, 4),
+	      FIELD(coll_join_hdr, mark.number, 40, 4),
+	      FIELD(coll_join_hdr, since, 44, 4),
+	      FIELD(coll_join_hdr, anchor, 48, 8),
+	      FIELD(coll_join_hdr, after_anchor, 56, 4));
+	CHECK(SIZE(coll_split_record, 20), VALUE(COLL_LABEL_SPLIT, 1),
+	      FIELD(coll_split_record, color, 0, 4),
+	      FIELD(coll_split_record, key, 4, 4),
+	      FIELD(coll_split_record, rank, 8, 4),
+	      FIELD(coll_split_record, handle, 12, 4),
+	      FIELD(coll_split_record, oversubscribed, 16, 4));
 	CHECK(SIZE(coll_process_info, 200),
 	      FIELD(coll_process_info, settings, 0, 8),
 	      FIELD(coll_process_info, place.host, 8, 8),
@@ -144,7 +159,7 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_process_info, cpus.affinity, 48, 128),
 	      FIELD(coll_process_info, cpus.cgroup, 176, 8),
 	      FIELD(coll_process_info, cpus.millicores, 184, 8),
-	      FIELD(coll_process_info, handle, 192, 4));
+	      FIELD(coll_process_info, mark, 192, 8));
 	CHECK(SIZE(coll_segment_record, 16),
 	      FIELD(coll_segment_record, segment, 0, 8),
 	      FIELD(coll_segment_record, failed, 8, 1),
@@ -153,7 +168,7 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_segment_record, rounds, 11, 1));
 	CHECK(VALUE(COLL_JOIN_RECORDS, 0), VALUE(COLL_JOIN_ABORT, 1), VALUE(COLL_JOIN_PROBE, 2),
 	      VALUE(COLL_JOIN_ALIVE, 3), VALUE(COLL_JOIN_FAILED, 4),
-	      VALUE(COLL_JOIN_PROBE_PENDING, 5),
+	      VALUE(COLL_JOIN_PROBE_PENDING, 5), VALUE(COLL_JOIN_REFUSED, 6),
 	      VALUE(COLL_STEP_INFO, 0), VALUE(COLL_STEP_SEGMENTS, 1),
 	      VALUE(COLL_STEP_ADDRESSES, 2));
 }

@@ -1,67 +1,63 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The simulated lower endpoint, which carries joins. A member's name is its index. */
-#include <rdma/fi_tagged.h>
-
+/* The simulated bootstrap network, which carries joins. A member's name is its index. */
+#include "group/inbox.h"
 #include "sim.h"
 
 /* Small enough that a round of records takes several messages. */
-static struct fi_ep_attr ep_attr = { .max_msg_size = 256 };
-static struct fi_domain_attr domain_attr;
-const struct fi_info sim_lower_info = { .ep_attr = &ep_attr, .domain_attr = &domain_attr };
+#define MESSAGE_MAX 288
+
+static struct sim_member *member_of(struct coll_context *ctx)
+{
+	return coll_container(ctx, struct sim_member, ctx);
+}
 
 fi_addr_t sim_addr(const struct sim_member *holder, uint32_t index)
 {
 	return (index + holder->index) % sim.config.size;
 }
 
-static int get_name(struct fid *fid, void *name, size_t *len)
+static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *message, size_t len,
+			struct coll_send_id id, uint64_t expires_ms)
 {
-	struct sim_member *member = coll_container(fid, struct sim_member, ep.fid);
-
-	*len = sizeof(member->index);
-	memcpy(name, &member->index, *len);
-	return 0;
-}
-
-static ssize_t send_message(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
-{
-	struct sim_member *from = coll_container(ep, struct sim_member, ep);
+	struct sim_member *from = member_of(ctx);
 	uint32_t size = sim.config.size;
 	struct sim_packet *sent;
 
-	sim_require(msg->addr < size && msg->tag == COLL_JOIN_TAG &&
-			    msg->msg_iov->iov_len <= ep_attr.max_msg_size,
-		    "a send that the lower provider does not allow");
-	if (!sim_random(8))
-		return -FI_EAGAIN;
-	sim_packet_send(sim_packet(SIM_JOIN, from,
-				   &sim.members[(msg->addr + size - from->index) % size],
-				   msg->msg_iov->iov_base, msg->msg_iov->iov_len));
+	sim_require(addr < size && len <= MESSAGE_MAX, "a send that the network does not allow");
+	sim_packet_send(sim_packet(SIM_JOIN, from, &sim.members[(addr + size - from->index) % size],
+				   message, len));
 	sent = sim_packet(SIM_SENT, from, from, NULL, 0);
-	sent->context = msg->context;
+	sent->id = id;
 	sim_packet_send(sent);
 	return 0;
 }
 
-static ssize_t post_receive(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
+/* Every send has begun at once. */
+static void cancel(struct coll_context *ctx, uint32_t owner)
 {
-	struct sim_member *member = coll_container(ep, struct sim_member, ep);
+}
 
-	sim_require(member->mailbox_count < COLL_JOIN_MAILBOXES, "too many receives");
-	member->mailboxes[member->mailbox_count++] =
-		(struct sim_mailbox){ *msg->msg_iov, msg->context };
+static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
+{
+	*remote = &member_of(ctx)->transports[COLL_TRANSPORT_REMOTE].base;
 	return 0;
 }
 
-static void receive(struct sim_member *member, const struct sim_packet *packet)
+static const void *remote_address(struct coll_transport *remote)
 {
-	struct sim_mailbox mailbox;
+	return &coll_container(remote, struct sim_transport, base)->member->index;
+}
 
-	sim_require(member->mailbox_count, "no receive is posted");
-	mailbox = member->mailboxes[--member->mailbox_count];
-	memcpy(mailbox.iov.iov_base, packet->data, MIN(packet->len, mailbox.iov.iov_len));
-	coll_context_complete(&member->ctx, mailbox.context,
-			      packet->len > mailbox.iov.iov_len ? -FI_ETRUNC : 0);
+static int remote_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)
+{
+	struct sim_member *member = coll_container(remote, struct sim_transport, base)->member;
+	uint32_t index;
+
+	memcpy(&index, address, sizeof(index));
+	if (index >= sim.config.size)
+		return -FI_EADDRNOTAVAIL;
+	*peer = &member->peers[COLL_TRANSPORT_REMOTE][index].base;
+	return 0;
 }
 
 void sim_lower_drain(struct sim_member *member)
@@ -69,22 +65,27 @@ void sim_lower_drain(struct sim_member *member)
 	struct sim_packet *packet;
 
 	while ((packet = sim_packet_take(&member->inbox))) {
-		if (packet->kind == SIM_SENT)
-			coll_context_complete(&member->ctx, packet->context, 0);
-		else
-			receive(member, packet);
+		char buffer[MESSAGE_MAX] = { 0 };
+
+		if (packet->kind == SIM_SENT) {
+			coll_inbox_sent(&member->ctx, packet->id, 0);
+		} else if (packet->len <= sizeof(buffer)) {
+			memcpy(buffer, packet->data, packet->len);
+			coll_inbox_receive(&member->ctx, buffer);
+		}
 		sim_packet_free(packet);
 	}
 }
 
 void sim_lower_init(struct sim_member *member)
 {
-	static struct fi_ops_cm cm = { .size = sizeof(cm), .getname = get_name };
-	static struct fi_ops_tagged tagged = { .size = sizeof(tagged),
-					       .sendmsg = send_message,
-					       .recvmsg = post_receive };
+	static const struct coll_bootstrap_ops ops = {
+		send_message, cancel, open_remote, remote_address, remote_peer, sizeof(uint32_t)
+	};
 
-	member->ep.cm = &cm;
-	member->ep.tagged = &tagged;
+	member->directory.name_len = sizeof(member->index);
+	member->ctx.name = coll_name_digest(&member->directory, &member->index);
+	member->ctx.bootstrap = &ops;
+	member->ctx.message_max = MESSAGE_MAX;
 	coll_list_init(&member->inbox);
 }

@@ -139,7 +139,7 @@ Test(programs, random_joins_collectives_and_closes_match_the_serial_reference)
 		for (uint32_t i = 0; i < size; i++) {
 			const struct coll_context *ctx = &sim.members[i].ctx;
 
-			cr_assert(!ctx->engine.group_count && !ctx->pending_joins,
+			cr_assert(!ctx->engine.group_count && !sim_needs_ledger(&sim.members[i]),
 				  "seed %u left something behind", seed);
 		}
 		sim_close();

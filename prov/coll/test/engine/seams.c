@@ -6,7 +6,6 @@
 #include "algo/select.h"
 #include "sim.h"
 #include "topo/cpus.h"
-#include "transport/ofi/ofi.h"
 #include "transport/shm/shm.h"
 
 /* Reading the clock takes time, so that a call that waits for a deadline reaches it. */
@@ -16,9 +15,6 @@ SEAM(coll_shm_open);
 SEAM(coll_shm_id);
 SEAM(coll_shm_has_ended);
 SEAM(coll_shm_set_oversubscribed);
-SEAM(coll_ofi_open);
-SEAM(coll_ofi_address);
-SEAM(coll_ofi_peer);
 SEAM(coll_cpus_read_affinity);
 SEAM(coll_choose_window);
 SEAM(clock_gettime);
@@ -32,18 +28,13 @@ static struct sim_member *member_of(struct coll_transport *transport)
 	return coll_container(transport, struct sim_transport, base)->member;
 }
 
-static int open_transport(struct coll_transport_user *user, enum coll_transport_kind kind,
-			  struct coll_transport **transport)
-{
-	*transport =
-		&coll_container(user, struct sim_member, ctx.engine.user)->transports[kind].base;
-	return 0;
-}
-
 int __wrap_coll_shm_open(bool may_sleep, struct coll_transport_user *user, struct coll_pool *pool,
 			 struct coll_transport **transport)
 {
-	return open_transport(user, COLL_TRANSPORT_LOCAL, transport);
+	struct sim_member *member = coll_container(user, struct sim_member, ctx.engine.user);
+
+	*transport = &member->transports[COLL_TRANSPORT_LOCAL].base;
+	return 0;
 }
 
 uint64_t __wrap_coll_shm_id(struct coll_transport *transport)
@@ -58,33 +49,6 @@ bool __wrap_coll_shm_has_ended(struct coll_transport *transport, uint64_t id)
 
 void __wrap_coll_shm_set_oversubscribed(struct coll_transport *transport)
 {
-}
-
-int __wrap_coll_ofi_open(const struct fi_info *like, bool may_sleep,
-			 struct coll_transport_user *user, struct coll_pool *pool,
-			 struct coll_transport **transport)
-{
-	return open_transport(user, COLL_TRANSPORT_REMOTE, transport);
-}
-
-const struct coll_ofi_address *__wrap_coll_ofi_address(struct coll_transport *transport)
-{
-	static struct coll_ofi_address address = { .len = sizeof(uint32_t) };
-
-	memcpy(address.name, &member_of(transport)->index, address.len);
-	return &address;
-}
-
-int __wrap_coll_ofi_peer(struct coll_transport *transport, const struct coll_ofi_address *address,
-			 struct coll_peer **found)
-{
-	uint32_t index;
-
-	memcpy(&index, address->name, sizeof(index));
-	if (index >= sim.config.size)
-		return -FI_EADDRNOTAVAIL;
-	*found = &member_of(transport)->peers[COLL_TRANSPORT_REMOTE][index].base;
-	return 0;
 }
 
 void __wrap_coll_cpus_read_affinity(struct coll_cpus *cpus)

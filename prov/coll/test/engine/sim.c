@@ -6,6 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "group/join.h"
+#include "group/shrink.h"
+#include "group/split.h"
+
 #define STEP_NS 25000
 #define LONGEST_STEP_NS (20 * SIM_MS)
 /* Longer than any delay; and longer than any of the provider's own waits. */
@@ -62,11 +66,9 @@ static void open_member(struct sim_member *member, uint32_t index)
 	ctx->engine.complete = sim_complete;
 	ctx->join_ended = join_ended;
 	ctx->directory = &member->directory;
-	sim_require(!coll_context_init(ctx, &sim_lower_info) &&
-			    !coll_context_enable(ctx, NULL, &member->ep) &&
-			    !coll_user_op_create(&ctx->engine.schedules.user_ops, &ordered,
-						 &member->ordered_op),
-		    "no hub");
+	sim_require(!coll_context_init(ctx) && !coll_user_op_create(&ctx->engine.schedules.user_ops,
+								    &ordered, &member->ordered_op),
+		    "no context");
 	ctx->process.place = (struct coll_place){ .host = member->node };
 	ctx->process.cpus.cgroup = 0;
 	ctx->settings.timeout_ms = config->timeout_ms;
@@ -96,7 +98,7 @@ void sim_open(struct sim_config config)
 
 static void close_group(struct sim_group *group, bool force)
 {
-	sim_require(!coll_membership_close(&group->base, force), "a group did not close");
+	sim_require(!coll_context_close_group(&group->base, force), "a group did not close");
 	sim_require(group->succeeded + group->failed == group->posted, "a completion was lost");
 	free(group);
 }
@@ -109,7 +111,6 @@ void sim_close(void)
 	for (struct sim_member *member = sim.members; member < end; member++) {
 		coll_list_foreach_safe (&member->ctx.groups, struct sim_group, group, base.entry)
 			close_group(group, true);
-		coll_context_quiesce(&member->ctx);
 		coll_context_cleanup(&member->ctx);
 		coll_directory_cleanup(&member->directory);
 	}
@@ -224,7 +225,7 @@ struct sim_group *sim_join(struct sim_member *member, const uint32_t *members, u
 	for (uint32_t rank = 0; rank < size && !ret; rank++)
 		ret = coll_set_insert(&set, sim_addr(member, members ? members[rank] : rank));
 	if (!ret)
-		ret = coll_membership_join(&group->base, &member->ctx, &set, NULL, 0, reproducible);
+		ret = coll_join_set(&group->base, &member->ctx, &set, NULL, 0, reproducible);
 	coll_set_cleanup(&set);
 	return started(group, member, ret);
 }
@@ -233,7 +234,21 @@ struct sim_group *sim_shrink(struct sim_group *parent)
 {
 	struct sim_group *group = sim_alloc(sizeof(*group));
 
-	return started(group, parent->member, coll_membership_shrink(&group->base, &parent->base));
+	return started(group, parent->member, coll_shrink(&group->base, &parent->base));
+}
+
+struct sim_group *sim_duplicate(struct sim_group *parent)
+{
+	struct sim_group *group = sim_alloc(sizeof(*group));
+
+	return started(group, parent->member, coll_duplicate(&group->base, &parent->base));
+}
+
+struct sim_group *sim_split(struct sim_group *parent, int32_t color, int32_t key)
+{
+	struct sim_group *group = sim_alloc(sizeof(*group));
+
+	return started(group, parent->member, coll_split(&group->base, &parent->base, color, key));
 }
 
 struct sim_group *sim_join_world(struct sim_member *member)
@@ -249,6 +264,15 @@ struct sim_group **sim_world(void)
 	for (uint32_t i = 0; i < sim.config.size; i++)
 		sim_require(world[i] && world[i]->base.joined, "member %u did not join", i);
 	return world;
+}
+
+bool sim_needs_ledger(const struct sim_member *member)
+{
+	for (struct coll_ledger *ledger = member->ctx.ledgers; ledger; ledger = ledger->hh.next) {
+		if (!ledger->cache || !coll_list_empty(&ledger->early))
+			return true;
+	}
+	return false;
 }
 
 void sim_leave(struct sim_group *group)

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A simulated job: every member's real context, joins and engine in one process, over simulated
- * transports, a simulated lower endpoint and a simulated clock. A seed decides every delay, so a
+ * transports, a simulated bootstrap network and a simulated clock. A seed decides every delay, so a
  * run repeats exactly. There is one job at a time.
  */
 #ifndef COLL_TEST_SIM_H
 #define COLL_TEST_SIM_H
 
+#include "engine/engine.h"
 #include "engine/post.h"
 #include "engine/request.h"
-#include "group/membership.h"
+#include "group/context.h"
 
 #define SIM_MS ((uint64_t) 1000000)
 
@@ -38,7 +39,7 @@ enum sim_packet_kind {
 	/* For a transport: a header and data as frame.h has them, or data for a cookie. */
 	SIM_FRAME,
 	SIM_DIRECT,
-	/* For the lower endpoint: a join's message, and the completion of its send. */
+	/* For the bootstrap network: a join's message, and the completion of its send. */
 	SIM_JOIN,
 	SIM_SENT,
 };
@@ -53,7 +54,7 @@ struct sim_packet {
 	char *data;
 	size_t len;
 	struct coll_hdr hdr; /* as it was sent */
-	void *context;
+	struct coll_send_id id;
 };
 
 struct sim_peer {
@@ -87,14 +88,8 @@ struct sim_member {
 	/* For each kind of transport, a peer for each member. */
 	struct sim_peer *peers[COLL_TRANSPORT_KINDS];
 
-	/* The lower endpoint: what is on its way there, and its posted receives. */
-	struct fid_ep ep;
+	/* What is on its way to it on the bootstrap network. */
 	struct coll_list inbox;
-	struct sim_mailbox {
-		struct iovec iov;
-		void *context;
-	} mailboxes[COLL_JOIN_MAILBOXES];
-	size_t mailbox_count;
 };
 
 /* One member's side of a group. */
@@ -146,10 +141,14 @@ void sim_settle(void);
 struct sim_group *sim_join(struct sim_member *member, const uint32_t *members, uint32_t size,
 			   bool reproducible);
 struct sim_group *sim_shrink(struct sim_group *parent);
+struct sim_group *sim_duplicate(struct sim_group *parent);
+struct sim_group *sim_split(struct sim_group *parent, int32_t color, int32_t key);
 /* Starts a join of the whole job. */
 struct sim_group *sim_join_world(struct sim_member *member);
 /* Joins the whole job, and gives each member's group in an array that the job owns. */
 struct sim_group **sim_world(void);
+/* Whether it has a ledger that it may not forget. */
+bool sim_needs_ledger(const struct sim_member *member);
 void sim_leave(struct sim_group *group);
 
 /* packet.c */
@@ -172,7 +171,6 @@ void sim_transport_init(struct sim_member *member, enum coll_transport_kind kind
 void sim_segments_free(void);
 
 /* lower.c. Members hold one another at different addresses. */
-extern const struct fi_info sim_lower_info;
 void sim_lower_init(struct sim_member *member);
 void sim_lower_drain(struct sim_member *member);
 fi_addr_t sim_addr(const struct sim_member *holder, uint32_t index);

@@ -11,7 +11,7 @@
 
 #include <rdma/fi_cm.h>
 
-#include "base/compat.h"
+#include "transport/ofi/compat.h"
 
 #define CQ_SIZE 4096
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/compat.h"
 #include "transport/ofi/batch.h"
+#include "transport/ofi/compat.h"
 #include "transport/ofi/direct.h"
 #include "transport/ofi/eager.h"
 #include "transport/ofi/endpoint.h"

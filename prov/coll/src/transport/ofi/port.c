@@ -7,9 +7,9 @@
 #include <rdma/fi_tagged.h>
 
 #include "base/clock.h"
-#include "base/compat.h"
 #include "base/hash.h"
 #include "base/pool.h"
+#include "transport/ofi/compat.h"
 
 #define SLAB_SLOTS 16
 #define DRAIN_MS 300

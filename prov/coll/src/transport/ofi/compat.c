@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds the running libfabric's current entry points. */
-#include "base/compat.h"
+#include "transport/ofi/compat.h"
 
 #include <dlfcn.h>
 

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The core's bootstrap network, on the caller's endpoint; and its transport between nodes. */
+#ifndef COLL_FID_BOOTSTRAP_H
+#define COLL_FID_BOOTSTRAP_H
+
+#include "group/context.h"
+#include "transport/ofi/port.h"
+
+#define COLL_JOIN_TAG (1ULL << 63)
+/* Receives that joins keep posted on the caller's endpoint. */
+#define COLL_JOIN_MAILBOXES 8
+
+struct coll_endpoint;
+
+/* Before coll_context_init. */
+void coll_bootstrap_init(struct coll_endpoint *endpoint);
+/* Once the lower endpoint is enabled, and the context has its directory. */
+int coll_bootstrap_enable(struct coll_endpoint *endpoint, struct fid_ep *lower);
+/* Takes the lower completion of one of the port's slots; err is 0 or negative. */
+void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int err);
+
+#endif

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a child inherits; and duplicates, which need nothing more. */
+#include "group/derive.h"
+
+#include "algo/nodes.h"
+#include "engine/executor.h"
+#include "engine/failure.h"
+#include "engine/group.h"
+#include "group/membership.h"
+#include "transport/shm/segment.h"
+
+int coll_derive_open(struct coll_membership *membership, const struct coll_membership *parent,
+		     struct coll_roster *roster)
+{
+	int ret;
+
+	membership->ctx = parent->ctx;
+	membership->reproducible = parent->reproducible;
+	ret = coll_membership_assign(membership, roster);
+	if (!ret)
+		membership->group.timeout_ms = parent->group.timeout_ms;
+	return ret;
+}
+
+static uint32_t node_in(const struct coll_shape *shape, uint32_t rank)
+{
+	if (shape->nodes)
+		return shape->nodes->node[rank];
+	return shape->node_count == 1 ? 0 : rank;
+}
+
+/* By rank, the child's lowest rank on the same node; to be freed, or NULL. */
+static uint32_t *find_leaders(const struct coll_membership *child,
+			      const struct coll_membership *parent)
+{
+	const struct coll_shape *shape = &parent->group.chooser.shape;
+	const struct coll_roster *roster = child->roster;
+	uint32_t *node_of = calloc((size_t) roster->size + shape->node_count, sizeof(*node_of));
+
+	for (uint32_t rank = 0; node_of && rank < roster->size; rank++) {
+		uint32_t old = roster == parent->roster ? rank : roster->members[rank].parent_rank;
+		/* Each node's leader, plus 1. */
+		uint32_t *leader = &node_of[roster->size + node_in(shape, old)];
+
+		*leader = *leader ?: rank + 1;
+		node_of[rank] = *leader - 1;
+	}
+	return node_of;
+}
+
+int coll_derive_start(struct coll_membership *membership, const struct coll_membership *parent,
+		      uint64_t serial, bool oversubscribed)
+{
+	uint32_t *node_of = find_leaders(membership, parent);
+	int ret = node_of ? coll_group_start(&membership->group, node_of, oversubscribed,
+					     membership->reproducible)
+			  : -FI_ENOMEM;
+
+	free(node_of);
+	membership->id = membership->lineage.id = coll_hash(&serial, sizeof(serial), parent->id);
+	membership->segment = parent->segment;
+	if (membership->segment)
+		coll_segment_hold(membership->segment);
+	return ret;
+}
+
+static int make_duplicate(struct coll_membership *membership, struct coll_membership *parent)
+{
+	int ret;
+
+	parent->roster->refs++;
+	ret = coll_derive_open(membership, parent, parent->roster);
+	if (ret) {
+		coll_group_skip_duplicate(&parent->group);
+		return ret;
+	}
+	/* Members that are still making the parent may yet fail to, and so to make this one. */
+	membership->key = parent->key;
+	membership->split_at = parent->split_at;
+	ret = coll_group_make_duplicate(&membership->group, &parent->group);
+	if (ret) {
+		coll_group_skip_duplicate(&parent->group);
+		coll_membership_release(membership, true);
+	}
+	return ret;
+}
+
+int coll_derive_duplicate(struct coll_membership *membership, struct coll_membership *parent)
+{
+	struct coll_group *group;
+	int ret;
+
+	coll_group_take_abort(&parent->group);
+	if (!membership) {
+		coll_group_skip_duplicate(&parent->group);
+		return -FI_ENOMEM;
+	}
+	ret = make_duplicate(membership, parent);
+	if (ret)
+		return ret;
+	group = &membership->group;
+	ret = coll_derive_start(membership, parent, group->path,
+				parent->group.chooser.shape.oversubscribed);
+	if (ret)
+		coll_group_fail(group, group->seq, ret, coll_group_rank(group));
+	coll_membership_report(membership,
+			       ret || coll_group_is_broken(&parent->group) ? &group->fault : NULL);
+	coll_executor_run_all(group->engine);
+	return 0;
+}
