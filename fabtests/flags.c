@@ -3,7 +3,6 @@
 #include "fixture_lower.h"
 #include "fixture_process.h"
 
-#define HIGHER_LEVELS (FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE)
 #define AMPLE_MS 30
 
 static const uint64_t unmet[] = { FI_FENCE, FI_DELIVERY_COMPLETE, FI_MATCH_COMPLETE,
@@ -90,7 +89,7 @@ static struct world *open_with(uint64_t op_flags)
 	return NULL;
 }
 
-TEST(flags, a_barrier_is_refused_if_the_endpoints_op_flags_are_not_met)
+TEST(flags, a_barrier_meets_any_completion_level_of_the_endpoint_but_no_fence)
 {
 	struct call with_flags = plain_call(FI_COLL_BARRIER, 0, 0);
 	int tried = 0;
@@ -102,7 +101,10 @@ TEST(flags, a_barrier_is_refused_if_the_endpoints_op_flags_are_not_met)
 
 		group_join(world, &group);
 		if (world->info->tx_attr->op_flags & unmet[i] || !set_op_flags(world, unmet[i])) {
-			CHECK_EQ(fi_barrier(world->ep, group.addr, NULL), -FI_EBADFLAGS);
+			if (unmet[i] == FI_FENCE)
+				CHECK_EQ(fi_barrier(world->ep, group.addr, NULL), -FI_EBADFLAGS);
+			else
+				run_barrier(&group);
 			call_run(&group, with_flags);
 			tried++;
 		}
@@ -136,18 +138,4 @@ TEST(flags, a_barrier_takes_inject_and_transmit_complete_from_the_endpoint, .ran
 	run_barrier(&group);
 	group_close(&group);
 	endpoint_close(world);
-}
-
-TEST(flags, without_hints_no_op_flags_are_offered_that_a_barrier_refuses, .ranks = 1)
-{
-	struct fi_info *list;
-
-	if (reran_with("FI_PROVIDER", job.provider))
-		return;
-	if (skip_if(fi_getinfo(API_VERSION, NULL, NULL, 0, NULL, &list), "it needs hints"))
-		return;
-	for (const struct fi_info *info = list; info; info = info->next)
-		CHECK(!strstr(info->fabric_attr->prov_name, "ofi_coll") ||
-		      !(info->tx_attr->op_flags & (HIGHER_LEVELS | FI_FENCE)));
-	fi_freeinfo(list);
 }

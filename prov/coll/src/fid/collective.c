@@ -45,11 +45,10 @@ static ssize_t barrier2(struct fid_ep *ep, fi_addr_t coll_addr, uint64_t flags, 
 					     .context = context });
 }
 
-/* The endpoint's other flags, such as FI_INJECT, are about buffers and addresses. */
+/* The endpoint's other flags are about data, of which a barrier has none. */
 static ssize_t barrier(struct fid_ep *ep, fi_addr_t coll_addr, void *context)
 {
-	const uint64_t relevant = FI_COMPLETION | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE |
-				  FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE | FI_FENCE;
+	const uint64_t relevant = FI_COMPLETION | FI_TRANSMIT_COMPLETE | FI_FENCE;
 
 	return barrier2(ep, coll_addr, coll_op_flags(ep, COLL_TX) & relevant, context);
 }

@@ -110,10 +110,6 @@ static void raise_for_collectives(struct fi_info *info, const struct fi_info *hi
 	struct fi_domain_attr *attr = info->domain_attr;
 
 	info->mode &= ~UNUSABLE_MODES;
-	/* Without hints, some list every level that they have, and fi_barrier would refuse these.
-	 */
-	info->tx_attr->op_flags &= (hints && hints->tx_attr ? hints->tx_attr->op_flags : 0) |
-				   ~(FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE);
 	attr->threading = asked && asked->threading ? asked->threading : FI_THREAD_SAFE;
 	attr->data_progress =
 		asked && asked->data_progress ? asked->data_progress : FI_PROGRESS_MANUAL;
