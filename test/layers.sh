@@ -20,7 +20,7 @@ includes_in_the_provider_point_down() {
 each_layer_may_include_the_next_but_not_the_one_before() {
 	local upper=fid lower
 
-	for lower in group engine link algo plan reduce base; do
+	for lower in group engine transport topo algo plan reduce base; do
 		layers_of "$upper/a.c" "#include \"$lower/b.h\""
 		fails_saying "^$lower/a.c:1: $lower includes $upper/b.h" \
 			layers_of "$lower/a.c" "#include \"$upper/b.h\""
@@ -29,12 +29,25 @@ each_layer_may_include_the_next_but_not_the_one_before() {
 }
 
 other_spellings_of_an_upward_include_are_caught() {
-	fails_saying 'link includes engine' layers_of link/shm/a.h '#  include <engine/b.h>'
+	fails_saying 'transport includes engine' layers_of transport/shm/a.h '#  include <engine/b.h>'
 	fails_saying 'from the top' layers_of base/a.c '#include "../fid/b.h"'
+	fails_saying 'from the top' layers_of base/a.c '#include "b.h"'
 	fails_saying 'none of the layers' layers_of extra/a.c '#include "base/b.h"'
+}
+
+units_of_one_folder_may_not_include_each_other() {
+	local tree=$scratch/cycle
+
+	mkdir -p "$tree/engine"
+	printf '#include "engine/%s.h"\n' a b >"$tree/engine/a.c"
+	printf '#include "engine/%s.h"\n' b c >"$tree/engine/b.c"
+	"$source_dir/scripts/check-layers" "$tree"
+	echo '#include "engine/a.h"' >"$tree/engine/c.h"
+	fails_saying 'contains a loop' "$source_dir/scripts/check-layers" "$tree"
 }
 
 check includes_in_the_provider_point_down
 check each_layer_may_include_the_next_but_not_the_one_before
 check other_spellings_of_an_upward_include_are_caught
+check units_of_one_folder_may_not_include_each_other
 ((failures == 0))
