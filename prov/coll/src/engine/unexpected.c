@@ -4,6 +4,33 @@
 
 #include "engine/failure.h"
 
+/* Blocks are powers of two, as messages often are, so a header would double a long one's. */
+#define ROOM_MAX (256 - sizeof(struct coll_unexpected))
+
+static struct coll_unexpected *allocate(struct coll_pool *pool, size_t len)
+{
+	struct coll_unexpected *message =
+		coll_pool_get(pool, sizeof(*message) + (len <= ROOM_MAX ? len : 0));
+
+	if (!message)
+		return NULL;
+	message->data = len <= ROOM_MAX ? message->room : coll_pool_get(pool, len);
+	if (message->data)
+		return message;
+	coll_pool_put(pool, message, sizeof(*message));
+	return NULL;
+}
+
+static void release(struct coll_pool *pool, struct coll_unexpected *message)
+{
+	if (message->len <= ROOM_MAX) {
+		coll_pool_put(pool, message, sizeof(*message) + message->len);
+		return;
+	}
+	coll_pool_put(pool, message->data, message->len);
+	coll_pool_put(pool, message, sizeof(*message));
+}
+
 static void push(struct coll_unexpected **queue, struct coll_unexpected *message)
 {
 	message->next = *queue;
@@ -21,8 +48,7 @@ static struct coll_unexpected *pop(struct coll_unexpected **queue)
 void coll_unexpected_keep(struct coll_group *group, struct coll_unexpected **queue,
 			  const struct coll_msg *msg)
 {
-	struct coll_unexpected *message =
-		coll_pool_get(&group->engine->pool, sizeof(*message) + msg->len);
+	struct coll_unexpected *message = allocate(&group->engine->pool, msg->len);
 
 	if (!message) {
 		coll_group_fail(group, group->seq, -FI_ENOMEM, coll_group_rank(group));
@@ -45,7 +71,7 @@ static void consume(struct coll_group *group, struct coll_unexpected *messages, 
 
 		if (use)
 			use(group, &msg);
-		coll_pool_put(&group->engine->pool, message, sizeof(*message) + message->len);
+		release(&group->engine->pool, message);
 	}
 }
 

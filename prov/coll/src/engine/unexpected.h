@@ -12,7 +12,9 @@ struct coll_unexpected {
 	struct coll_unexpected *next;
 	struct coll_hdr hdr;
 	uint32_t offset, len;
-	_Alignas(32) char data[];
+	/* In `room`, or in a block of its own. */
+	char *data;
+	_Alignas(32) char room[];
 };
 
 typedef void (*coll_message_fn)(struct coll_group *group, const struct coll_msg *msg);
