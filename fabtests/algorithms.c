@@ -117,6 +117,24 @@ TEST(algorithms, forcing_refuses_an_unknown_name_and_null_returns_to_the_table)
 	group_close(&group);
 }
 
+TEST(algorithms, forcing_one_group_leaves_another_of_the_same_members_alone)
+{
+	struct call call = plain_call(FI_COLL_ALLREDUCE, 1, 0);
+	struct group plain = { 0 }, forced = { 0 };
+	size_t usual = 0;
+
+	group_join(shared_endpoint(), &plain);
+	while (!runs_with(&plain, call, usual))
+		usual++;
+	group_start_join(shared_endpoint(), &forced);
+	CHECK(algorithm_force(&forced, call.kind, !usual));
+	group_check_joined(&forced);
+	CHECK(runs_with(&forced, call, !usual));
+	CHECK(runs_with(&plain, call, usual));
+	group_close(&forced);
+	group_close(&plain);
+}
+
 /* A window holds up to 2 MiB for each member, and two are in flight: this makes a third. */
 static void run_over_several_windows(struct group *group, enum fi_coll_kind kind, size_t index)
 {

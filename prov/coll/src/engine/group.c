@@ -121,6 +121,7 @@ int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool ove
 	shape.oversubscribed = oversubscribed;
 	shape.reproducible = reproducible;
 	group->chooser.shape = shape;
+	coll_chooser_share(&group->chooser);
 	for (uint32_t rank = 0; rank < shape.size; rank++) {
 		struct coll_peer *peer = group->members[rank].peer;
 

@@ -8,6 +8,10 @@
 
 /* More than the algorithms that one collective takes in turn as its count grows. */
 #define CHAIN_LENGTH 8
+/* Odd, so that distinct numbers give distinct keys. No count of renewals reaches the shared ones.
+ */
+#define KEY_STEP 0xc2b2ae3d27d4eb4fULL
+#define SHARED_KEYS (1ULL << 63)
 
 _Static_assert(COLL_KIND_COUNT <= 16, "a call's key has four bits for its kind");
 
@@ -39,8 +43,23 @@ void coll_schedules_cleanup(struct coll_schedules *cache)
 
 void coll_chooser_renew(struct coll_chooser *chooser, struct coll_schedules *cache)
 {
-	cache->last_chooser_key += 0xc2b2ae3d27d4eb4fULL;
+	cache->last_chooser_key += KEY_STEP;
 	chooser->key = cache->last_chooser_key;
+}
+
+void coll_chooser_share(struct coll_chooser *chooser)
+{
+	const struct coll_shape *shape = &chooser->shape;
+	uint64_t flags =
+		(shape->node_count == 1) | shape->oversubscribed << 1 | shape->reproducible << 2;
+
+	for (size_t kind = 0; kind < COLL_KIND_COUNT; kind++) {
+		if (chooser->forced[kind])
+			return;
+	}
+	if (!shape->nodes)
+		chooser->key = KEY_STEP * (SHARED_KEYS | flags << 56 |
+					   (uint64_t) shape->size << 28 | shape->rank);
 }
 
 static int find_reduction(const struct coll_what *what, const struct coll_user_op *user_op,

@@ -15,7 +15,7 @@
 /* All that a group's choice of algorithms rests on, beside the rules. */
 struct coll_chooser {
 	struct coll_shape shape;
-	/* Unique in the engine, and new whenever the rest changes. */
+	/* Equal in two of the engine's choosers only if the rest is. */
 	uint64_t key;
 	const struct coll_algo *forced[COLL_KIND_COUNT];
 };
@@ -74,6 +74,11 @@ int coll_schedules_init(struct coll_schedules *cache);
 void coll_schedules_cleanup(struct coll_schedules *cache);
 /* After a change to the chooser. */
 void coll_chooser_renew(struct coll_chooser *chooser, struct coll_schedules *cache);
+/*
+ * Once the shape is known. Flat groups of one shape that force nothing then share their schedules,
+ * so that those that come and go neither make their own nor fill the cache.
+ */
+void coll_chooser_share(struct coll_chooser *chooser);
 
 /* Errors are logged. The reference is the cache's. */
 int coll_schedule_make(struct coll_schedules *cache, const struct coll_chooser *chooser,
