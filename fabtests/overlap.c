@@ -64,8 +64,8 @@ TEST(overlap, later_requests_move_data_while_the_first_waits_and_complete_after_
 /* A call on parts of one array, which it names by their first elements. */
 struct step {
 	enum fi_coll_kind kind;
-	size_t from, to, count;
 	int root;
+	size_t from, to, count;
 };
 
 static const enum fi_coll_kind kinds[] = { FI_COLL_BROADCAST, FI_COLL_ALLREDUCE, FI_COLL_REDUCE,
@@ -178,7 +178,9 @@ static void check_after_an_allreduce(struct step (*second)(size_t n))
 
 	for (size_t i = 0; i < COUNT_OF(counts); i++) {
 		size_t n = counts[i];
-		struct step steps[] = { { FI_COLL_ALLREDUCE, 2 * n, 5 * n, n, 0 }, second(n) };
+		struct step steps[] = {
+			{ FI_COLL_ALLREDUCE, .from = 2 * n, .to = 5 * n, .count = n }, second(n)
+		};
 
 		check_steps(steps, COUNT_OF(steps), 8 * n, job.size - 1);
 	}
@@ -186,7 +188,7 @@ static void check_after_an_allreduce(struct step (*second)(size_t n))
 
 static struct step read_the_results_last_element(size_t n)
 {
-	return (struct step){ FI_COLL_SCAN, 6 * n - 1, 0, n, 0 };
+	return (struct step){ FI_COLL_SCAN, .from = 6 * n - 1, .to = 0, .count = n };
 }
 
 TEST(overlap, a_call_that_reads_an_unfinished_result_sees_it)
@@ -196,7 +198,7 @@ TEST(overlap, a_call_that_reads_an_unfinished_result_sees_it)
 
 static struct step write_the_inputs_last_element(size_t n)
 {
-	return (struct step){ FI_COLL_BROADCAST, 0, 3 * n - 1, n, 0 };
+	return (struct step){ FI_COLL_BROADCAST, .from = 0, .to = 3 * n - 1, .count = n };
 }
 
 TEST(overlap, a_call_that_overwrites_an_unfinished_input_waits_for_it_to_be_read)
@@ -206,7 +208,7 @@ TEST(overlap, a_call_that_overwrites_an_unfinished_input_waits_for_it_to_be_read
 
 static struct step write_the_results_first_element(size_t n)
 {
-	return (struct step){ FI_COLL_SCAN, 0, 4 * n + 1, n, 0 };
+	return (struct step){ FI_COLL_SCAN, .from = 0, .to = 4 * n + 1, .count = n };
 }
 
 TEST(overlap, a_call_that_overwrites_an_unfinished_result_has_the_last_word)
