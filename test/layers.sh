@@ -18,7 +18,7 @@ includes_in_the_provider_point_down() {
 }
 
 each_layer_may_include_the_next_but_not_the_one_before() {
-	local upper=fid lower
+	local upper=provider lower
 
 	for lower in group engine transport topo algo plan reduce base; do
 		layers_of "$upper/a.c" "#include \"$lower/b.h\""
@@ -30,7 +30,7 @@ each_layer_may_include_the_next_but_not_the_one_before() {
 
 other_spellings_of_an_upward_include_are_caught() {
 	fails_saying 'transport includes engine' layers_of transport/shm/a.h '#  include <engine/b.h>'
-	fails_saying 'from the top' layers_of base/a.c '#include "../fid/b.h"'
+	fails_saying 'from the top' layers_of base/a.c '#include "../provider/b.h"'
 	fails_saying 'from the top' layers_of base/a.c '#include "b.h"'
 	fails_saying 'none of the layers' layers_of extra/a.c '#include "base/b.h"'
 }

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "fid/bootstrap.h"
 #include "group/join.h"
+#include "provider/collective/bootstrap.h"
 #include "request.h"
 #include "transport/ofi/ofi.h"
 #include "transport/ofi/state.h"

@@ -9,8 +9,8 @@
 #include <rdma/fi_ext_coll.h>
 
 #include "engine/fault.h"
-#include "fid/bootstrap.h"
 #include "group/wire.h"
+#include "provider/collective/bootstrap.h"
 #include "transport/ofi/frame.h"
 
 struct pin {
