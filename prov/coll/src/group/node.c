@@ -7,6 +7,8 @@
 #include "base/clock.h"
 
 #define OFFER_PATIENCE_MS 10000
+/* Four settle any node. More mean that members were told different things. */
+#define MOST_QUIET_ROUNDS 16
 
 static int by_node(const void *left, const void *right, void *infos)
 {
@@ -176,7 +178,8 @@ int coll_node_finish_round(struct coll_node_setup *node, const struct coll_segme
 	if (settled_here)
 		node->record.rounds = 0;
 	node->record.failed = false;
-	return settled;
+	node->quiet_rounds = changed ? 0 : node->quiet_rounds + 1;
+	return !settled && node->quiet_rounds > MOST_QUIET_ROUNDS ? -FI_EIO : settled;
 }
 
 void coll_node_cleanup(struct coll_node_setup *node)

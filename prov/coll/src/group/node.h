@@ -18,6 +18,8 @@ struct coll_node_setup {
 	/* By rank: the lowest rank that it shares memory with. */
 	uint32_t *node_of;
 	uint32_t node_count;
+	/* Rounds since a member last dropped out. */
+	uint32_t quiet_rounds;
 	/* This member's, if it shares a node. */
 	struct coll_transport *shm;
 	struct coll_segment *segment;

@@ -2,6 +2,7 @@
 /* The rounds of a join in which the members of each node come to hold one segment. */
 #include <criterion/criterion.h>
 
+#include "group/node.h"
 #include "sim.h"
 
 #define MEMBERS 8
@@ -100,4 +101,15 @@ Test(nodes, members_agree_on_a_segment_whichever_old_ones_each_has_kept)
 		cr_assert_gt(sim.segment_count, MEMBERS / PER_NODE);
 		sim_close();
 	}
+}
+
+Test(nodes, rounds_that_settle_nothing_end_in_an_error)
+{
+	const struct coll_segment_record records[] = { { .segment = 1 }, { .segment = 0 } };
+	struct coll_node_setup node = { .size = 2, .node_of = (uint32_t[]){ 0, 0 } };
+	int ret = 0;
+
+	for (int round = 0; round < 100 && !ret; round++)
+		ret = coll_node_finish_round(&node, records);
+	cr_assert_eq(ret, -FI_EIO);
 }
