@@ -116,12 +116,13 @@ test_windows() {
 test_joins() {
 	local join=(simulate "${model[@]}" --join)
 
-	# Headers have 32 bytes, cards 48 and addresses 128. A message holds 2016 bytes of records.
-	ends 0 "two ranks swap cards and addresses" "join 24.240 2 2 240" "${join[@]}" -n 2
-	ends 0 "long rounds take several messages" "join 161.568 12 15 11568" "${join[@]}" -n 64
-	ends 0 "one node swaps statuses and no addresses" "join 36.292 3 3 146" \
+	# Headers have 64 bytes, process info 200, a segment's record 16 and addresses 128.
+	# A message holds 1984 bytes of records.
+	ends 0 "two ranks swap process info and addresses" "join 24.456 2 2 456" "${join[@]}" -n 2
+	ends 0 "long rounds take several messages" "join 179.880 12 19 21880" "${join[@]}" -n 64
+	ends 0 "one node agrees on a segment and swaps no addresses" "join 36.848 3 3 424" \
 		"${join[@]}" -n 2 --ranks-per-node 2
-	ends 0 "and opens no network link" $'its peers 0\n' "${join[@]}" -n 9 --ranks-per-node 9
+	ends 0 "and opens no network transport" $'its peers 0\n' "${join[@]}" -n 9 --ranks-per-node 9
 }
 
 test_refusals() {
