@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "faults/trouble.h"
+#include "fixture_traffic.h"
 
 static void start_duplicate(struct group *parent, struct group *copy)
 {
@@ -124,12 +125,15 @@ TEST(derived, many_are_pending_and_in_use_at_once)
 }
 
 /* The fixture fails any test whose CQ has an entry that it did not ask for. */
-TEST(derived, a_split_is_in_no_cq_or_statistics)
+TEST(derived, a_split_is_in_no_cq_counter_or_statistics)
 {
-	struct group parent = { .comm_key = "counted" }, part;
+	struct group parent = { 0 }, part;
 	struct fi_coll_counters counters;
+	struct counters bound = { 0 };
 
-	group_join(shared_endpoint(), &parent);
+	group_join(endpoint_open(NULL, &(struct world_options){ .before_enable = counters_bind,
+								.context = &bound }),
+		   &parent);
 	for (int i = 0; i < 3; i++) {
 		start_split(&parent, &part, 2);
 		call_run(&parent, plain_call(FI_COLL_ALLGATHER, 1, 0));
@@ -138,7 +142,10 @@ TEST(derived, a_split_is_in_no_cq_or_statistics)
 	CHECK_OK(parent.world->ops->counters(parent.mc, FI_COLL_ALLGATHER, &counters));
 	CHECK_EQ(counters.calls, 3);
 	CHECK_EQ(counters.bytes, 3 * sizeof(uint64_t));
+	CHECK_EQ(fi_cntr_read(bound.sent), 3 * (1 + STANDARD_KINDS));
+	CHECK_EQ(fi_cntr_read(bound.received), 0);
 	group_close(&parent);
+	counters_close_with(parent.world, &bound);
 }
 
 TEST(derived, bad_arguments_are_refused_and_take_no_place_in_the_order)

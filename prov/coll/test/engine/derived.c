@@ -72,7 +72,7 @@ static bool forbid_join_message(struct sim_packet *packet)
 
 Test(derived, a_duplicate_sends_nothing)
 {
-	struct sim_group **world = open_world(4, 0), *copies[MAX_MEMBERS];
+	struct sim_group **world = open_world(4, 0), *copies[MAX_MEMBERS] = { 0 };
 
 	sim.tamper = forbid_packet;
 	for (uint32_t i = 0; i < sim.config.size; i++)
@@ -80,6 +80,24 @@ Test(derived, a_duplicate_sends_nothing)
 	sim_settle();
 	sim.tamper = forbid_join_message;
 	expect_working(copies);
+	sim_close();
+}
+
+Test(derived, children_inherit_the_timeout_and_reproducibility)
+{
+	struct sim_group *parent, *children[2];
+
+	sim_open((struct sim_config){ .size = 1 });
+	parent = sim_join(&sim.members[0], NULL, 1, true);
+	sim_finish();
+	parent->base.group.timeout_ms = 1234;
+	children[0] = sim_duplicate(parent);
+	children[1] = sim_split(parent, 0, 0);
+	sim_finish();
+	for (size_t i = 0; i < coll_countof(children); i++) {
+		cr_assert(children[i]->base.group.chooser.shape.reproducible);
+		cr_assert_eq(children[i]->base.group.timeout_ms, 1234);
+	}
 	sim_close();
 }
 
@@ -113,7 +131,7 @@ Test(derived, duplicates_go_on_when_paths_run_out)
 	sim.tamper = forbid_join_message;
 	/* First down the generations, and then along the last that has any paths. */
 	for (uint32_t round = 0; round < 30; round++) {
-		struct sim_group *copies[MAX_MEMBERS];
+		struct sim_group *copies[MAX_MEMBERS] = { 0 };
 
 		for (uint32_t i = 0; i < sim.config.size; i++)
 			copies[i] = sim_duplicate(groups[i]);
@@ -126,10 +144,10 @@ Test(derived, duplicates_go_on_when_paths_run_out)
 	sim_close();
 }
 
-static void check_part(struct sim_group **parts, const int32_t *colors, const int32_t *keys,
+static void check_part(const struct sim_group *part, const int32_t *colors, const int32_t *keys,
 		       uint32_t own)
 {
-	const struct coll_shape *shape = &parts[own]->base.group.chooser.shape;
+	const struct coll_shape *shape = &part->base.group.chooser.shape;
 	uint32_t size = 0, rank = 0, nodes = 0;
 	bool oversubscribed = false;
 
@@ -149,9 +167,9 @@ static void check_part(struct sim_group **parts, const int32_t *colors, const in
 Test(derived, a_split_orders_each_color_by_key_and_shows_in_no_statistics)
 {
 	for (uint32_t seed = 0; seed < RUNS; seed++) {
-		struct sim_group **world = open_world(seed, 0), *parts[MAX_MEMBERS];
+		struct sim_group **world = open_world(seed, 0), *parts[MAX_MEMBERS] = { 0 };
 		struct sim_call call = { .kind = FI_COLL_ALLGATHER, .count = 5 };
-		int32_t colors[MAX_MEMBERS], keys[MAX_MEMBERS];
+		int32_t colors[MAX_MEMBERS] = { 0 }, keys[MAX_MEMBERS] = { 0 };
 
 		sim.tamper = forbid_join_message;
 		sim_post_all(world, &call);
@@ -164,7 +182,8 @@ Test(derived, a_split_orders_each_color_by_key_and_shows_in_no_statistics)
 		sim_post_all(world, &call);
 		sim_finish_well(world);
 		for (uint32_t i = 0; i < sim.config.size; i++) {
-			check_part(parts, colors, keys, i);
+			cr_assert(parts[i]);
+			check_part(parts[i], colors, keys, i);
 			cr_assert_eq(world[i]->base.group.stats[FI_COLL_ALLGATHER].calls, 2);
 			sim_leave(world[i]);
 		}
@@ -178,7 +197,7 @@ Test(derived, closing_or_aborting_during_a_split_leaves_nobody_waiting)
 	uint32_t broken_children = 0;
 
 	for (uint32_t seed = 0; seed < 10 * RUNS; seed++) {
-		struct sim_group **world = open_world(seed, 0), *parts[MAX_MEMBERS];
+		struct sim_group **world = open_world(seed, 0), *parts[MAX_MEMBERS] = { 0 };
 		uint32_t victim = sim_random(sim.config.size), action = sim_random(3);
 
 		for (uint32_t i = 0; i < sim.config.size; i++)
@@ -189,7 +208,7 @@ Test(derived, closing_or_aborting_during_a_split_leaves_nobody_waiting)
 			world[victim] = NULL;
 		} else if (action == 1) {
 			coll_group_request_abort(&world[victim]->base.group);
-		} else if (!parts[victim]->join_ended) {
+		} else if (parts[victim] && !parts[victim]->join_ended) {
 			sim_leave(parts[victim]);
 			parts[victim] = NULL;
 		}
@@ -197,7 +216,7 @@ Test(derived, closing_or_aborting_during_a_split_leaves_nobody_waiting)
 		for (uint32_t left = action < 2; left;) {
 			left = 0;
 			for (uint32_t i = 0; i < sim.config.size; i++) {
-				if (world[i] && parts[i]->join_ended) {
+				if (world[i] && parts[i] && parts[i]->join_ended) {
 					sim_leave(world[i]);
 					world[i] = NULL;
 				}
@@ -217,7 +236,7 @@ Test(derived, closing_or_aborting_during_a_split_leaves_nobody_waiting)
 /* Returns whether the n-th allocation was reached. */
 static bool derive_with_failure(uint32_t seed, uint64_t n, bool split)
 {
-	struct sim_group **world = open_world(seed, 0), *children[MAX_MEMBERS];
+	struct sim_group **world = open_world(seed, 0), *children[MAX_MEMBERS] = { 0 };
 	bool reached;
 
 	sim.failing_allocation = sim.allocations + n;
@@ -250,7 +269,7 @@ Test(derived, a_failed_allocation_hangs_nobody_and_later_duplicates_line_up)
 
 Test(derived, those_of_a_broken_group_fail_and_earlier_ones_do_not)
 {
-	struct sim_group **world = open_world(3, 0), *earlier[MAX_MEMBERS];
+	struct sim_group **world = open_world(3, 0), *earlier[MAX_MEMBERS] = { 0 };
 
 	for (uint32_t i = 0; i < sim.config.size; i++)
 		earlier[i] = sim_duplicate(world[i]);
@@ -281,7 +300,7 @@ Test(derived, a_member_that_is_late_to_duplicate_is_not_taken_for_failed)
 Test(derived, each_shrinks_by_itself_in_any_order)
 {
 	for (uint32_t seed = 1; seed < RUNS / 5; seed++) {
-		struct sim_group **world = open_world(seed, 100), *groups[3][MAX_MEMBERS];
+		struct sim_group **world = open_world(seed, 100), *groups[3][MAX_MEMBERS] = { 0 };
 		uint32_t size = sim.config.size, victim = sim_random(size);
 
 		for (uint32_t i = 0; i < size; i++) {
