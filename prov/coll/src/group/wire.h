@@ -6,6 +6,8 @@
 #include "topo/cpus.h"
 #include "topo/place.h"
 
+/* Marks these messages on a network that the caller uses too. */
+#define COLL_JOIN_TAG (1ULL << 63)
 /* The longest message, unless the lower provider's is shorter. */
 #define COLL_JOIN_SLOT_SIZE (2 * COLL_KIB)
 /* The byte that follows a message's payload, and shows that all of it came. */

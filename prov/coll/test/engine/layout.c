@@ -10,7 +10,6 @@
 
 #include "engine/fault.h"
 #include "group/wire.h"
-#include "provider/collective/bootstrap.h"
 #include "transport/ofi/frame.h"
 
 struct pin {

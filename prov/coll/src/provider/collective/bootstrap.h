@@ -6,7 +6,6 @@
 #include "group/context.h"
 #include "transport/ofi/port.h"
 
-#define COLL_JOIN_TAG (1ULL << 63)
 /* Receives that joins keep posted on the caller's endpoint. */
 #define COLL_JOIN_MAILBOXES 8
 

@@ -2,6 +2,7 @@
 /* An endpoint's collective side: what it is bound to, and where its completions go. */
 #include <sched.h>
 
+#include "provider/collective/bootstrap.h"
 #include "provider/objects/state.h"
 
 /* How long a closing endpoint waits for word of its broken groups to leave. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A CQ's own queue, and the sorting of lower completions into the layer's and the caller's. */
+#include "provider/collective/bootstrap.h"
 #include "provider/objects/state.h"
 
 #define DRAIN_BATCH 16

@@ -22,10 +22,10 @@
 #include "engine/engine.h"
 #include "group/context.h"
 #include "group/set.h"
-#include "provider/collective/bootstrap.h"
 #include "provider/objects/object.h"
 #include "provider/progress/waiter.h"
 #include "transport/ofi/compat.h"
+#include "transport/ofi/port.h"
 
 struct coll_fabric {
 	struct coll_object object;
