@@ -2,6 +2,7 @@
 /* Translates an fi_info between the caller's view and the lower provider's. */
 #include <strings.h>
 
+#include "provider/collective/bootstrap.h"
 #include "provider/objects/state.h"
 
 /* FI_BUFFERED_RECV, which libfabric 2 no longer names. Joins' messages allow for neither. */

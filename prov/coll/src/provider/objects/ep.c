@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Endpoints, and all else that is laid out as one: their life, bindings and options. */
+#include "provider/collective/bootstrap.h"
 #include "provider/objects/state.h"
 
 static void unbind_all(struct coll_ep *ep)
