@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 
-#include "provider/objects/state.h"
+#include "provider/discovery/getinfo.h"
+#include "provider/objects/fabric.h"
+#include "transport/ofi/compat.h"
 
 static struct fi_provider coll_prov = { .name = COLL_NAME };
 

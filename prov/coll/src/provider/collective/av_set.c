@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Address sets. */
-#include "provider/objects/state.h"
+#include "provider/collective/av_set.h"
+
+#include "provider/objects/lock.h"
 
 /* These only hint at the collectives that will be used. */
 #define SET_FLAGS                                                                               \

@@ -6,9 +6,9 @@
 #include "provider/objects/state.h"
 #include "transport/ofi/ofi.h"
 
-static struct coll_endpoint *endpoint_of(struct coll_context *ctx)
+static struct coll_collective_ep *endpoint_of(struct coll_context *ctx)
 {
-	return coll_container(ctx, struct coll_endpoint, ctx);
+	return coll_container(ctx, struct coll_collective_ep, ctx);
 }
 
 static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *message, size_t len,
@@ -71,7 +71,7 @@ static const struct coll_bootstrap_ops bootstrap_ops = {
 
 void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int err)
 {
-	struct coll_context *ctx = &coll_container(port, struct coll_endpoint, port)->ctx;
+	struct coll_context *ctx = &coll_container(port, struct coll_collective_ep, port)->ctx;
 
 	if (slot->role == COLL_SLOT_SEND) {
 		coll_inbox_sent(ctx,
@@ -87,7 +87,7 @@ void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int
 	coll_port_release(port, slot);
 }
 
-void coll_bootstrap_init(struct coll_endpoint *endpoint)
+void coll_bootstrap_init(struct coll_collective_ep *endpoint)
 {
 	struct coll_port *port = &endpoint->port;
 
@@ -100,7 +100,7 @@ void coll_bootstrap_init(struct coll_endpoint *endpoint)
 	endpoint->ctx.message_max = port->slot_size;
 }
 
-int coll_bootstrap_enable(struct coll_endpoint *endpoint, struct fid_ep *lower)
+int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lower)
 {
 	struct coll_directory *directory = endpoint->ctx.directory;
 	char name[FI_PATH_MAX + 1] = "";
@@ -115,4 +115,9 @@ int coll_bootstrap_enable(struct coll_endpoint *endpoint, struct fid_ep *lower)
 	endpoint->port.domain = endpoint->domain->lower;
 	endpoint->port.ep = lower;
 	return coll_port_open_mailboxes(&endpoint->port, COLL_JOIN_MAILBOXES);
+}
+
+COLL_COLD int coll_refuse_tag(void)
+{
+	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "tag bit 63 is reserved");
 }

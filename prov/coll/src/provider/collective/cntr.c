@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The counter, which counts collectives and hides joins' messages. */
+#include "provider/collective/cntr.h"
+
+#include "provider/collective/drain.h"
+#include "provider/objects/lock.h"
 #include "provider/progress/poller.h"
 
 /* Under a steady stream of completions the lower count never stands still. */
@@ -49,8 +53,8 @@ static void read_lower(struct coll_cntr *cntr)
 			cntr->tallies[0].reported = 0;
 		cntr->tallies[0].lower = successes;
 		cntr->tallies[1].lower = errors;
-		for (size_t i = 0; i < cntr->source.endpoints.count; i++)
-			coll_endpoint_drain(cntr->source.endpoints.items[i]);
+		for (size_t i = 0; i < cntr->poller.endpoints.count; i++)
+			coll_drain_cqs(cntr->poller.endpoints.items[i]);
 	}
 }
 
@@ -60,15 +64,15 @@ struct fid_cntr *coll_cntr_lend(struct fid_cntr *fid, uint64_t *lead)
 	bool locked;
 
 	*lead = 0;
-	if (!cntr->source.domain->collective)
+	if (!cntr->poller.domain->collective)
 		return cntr->lower;
-	locked = coll_domain_enter(cntr->source.domain);
+	locked = coll_domain_enter(cntr->poller.domain);
 	read_lower(cntr);
 	cntr->triggers = true;
 	hand_down_collectives(cntr, false);
 	hand_down_collectives(cntr, true);
 	*lead = cntr->tallies[0].hidden;
-	coll_domain_leave(cntr->source.domain, locked);
+	coll_domain_leave(cntr->poller.domain, locked);
 	return cntr->lower;
 }
 
@@ -82,20 +86,20 @@ static uint64_t count_of_tally(const struct coll_tally *tally)
 
 static void read_counts(struct coll_cntr *cntr, uint64_t counts[2], bool *moved)
 {
-	struct coll_source *source = &cntr->source;
-	bool locked = coll_domain_enter(source->domain), yield;
-	struct coll_drive drive;
+	struct coll_poller *poller = &cntr->poller;
+	bool locked = coll_domain_enter(poller->domain), yield;
+	struct coll_survey survey;
 
-	*moved = coll_source_drive(source);
-	drive = coll_source_survey(source);
+	*moved = coll_poller_drive(poller);
+	survey = coll_poller_survey(poller);
 
-	if (coll_source_lower_due(source, &drive))
+	if (coll_poller_lower_due(poller, &survey))
 		read_lower(cntr);
-	yield = !cntr->changed && coll_source_should_yield(source, &drive);
+	yield = !cntr->changed && coll_poller_should_yield(poller, &survey);
 	cntr->changed = false;
 	for (int i = 0; i < 2; i++)
 		counts[i] = cntr->tallies[i].reported = count_of_tally(&cntr->tallies[i]);
-	coll_domain_leave(source->domain, locked);
+	coll_domain_leave(poller->domain, locked);
 	if (yield)
 		sched_yield();
 }
@@ -134,7 +138,7 @@ static int set_lower(struct coll_cntr *cntr, bool errors, uint64_t value)
 static int change(struct fid_cntr *fid, bool errors, bool set, uint64_t value)
 {
 	struct coll_cntr *cntr = coll_wrapper(fid, coll_cntr);
-	bool locked = coll_domain_enter(cntr->source.domain);
+	bool locked = coll_domain_enter(cntr->poller.domain);
 	int ret;
 
 	read_lower(cntr);
@@ -142,8 +146,8 @@ static int change(struct fid_cntr *fid, bool errors, bool set, uint64_t value)
 	if (!ret)
 		cntr->tallies[errors].reported += value;
 	cntr->changed = true;
-	coll_domain_stir(cntr->source.domain);
-	coll_domain_leave(cntr->source.domain, locked);
+	coll_domain_stir(cntr->poller.domain);
+	coll_domain_leave(cntr->poller.domain, locked);
 	return ret;
 }
 
@@ -182,16 +186,16 @@ static ssize_t try_wait(void *arg, bool *moved)
 static int cntr_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 {
 	struct wait_args args = { coll_wrapper(fid, coll_cntr), threshold, 0 };
-	bool locked = coll_domain_enter(args.cntr->source.domain);
+	bool locked = coll_domain_enter(args.cntr->poller.domain);
 	ssize_t ret;
 
 	args.errors = args.cntr->tallies[1].reported;
-	coll_domain_leave(args.cntr->source.domain, locked);
-	ret = coll_waiter_wait(&args.cntr->source.waiter, timeout, try_wait, &args);
+	coll_domain_leave(args.cntr->poller.domain, locked);
+	ret = coll_waiter_wait(&args.cntr->poller.waiter, timeout, try_wait, &args);
 	return ret == -FI_EAGAIN ? -FI_ETIMEDOUT : (int) ret;
 }
 
-static struct fi_ops_cntr collective_ops = {
+struct fi_ops_cntr coll_cntr_ops = {
 	.size = sizeof(struct fi_ops_cntr),
 	.read = cntr_read,
 	.readerr = cntr_readerr,
@@ -201,78 +205,3 @@ static struct fi_ops_cntr collective_ops = {
 	.adderr = cntr_adderr,
 	.seterr = cntr_seterr,
 };
-
-static bool cntr_ready(struct coll_source *source)
-{
-	return coll_container(source, struct coll_cntr, source)->changed;
-}
-
-static int cntr_close(struct fid *fid)
-{
-	struct coll_cntr *cntr = coll_wrapper(fid, coll_cntr);
-	int ret = coll_object_close(&cntr->object);
-
-	if (!ret) {
-		coll_source_close(&cntr->source);
-		free(cntr);
-	}
-	return ret;
-}
-
-static int cntr_control(struct fid *fid, int command, void *arg)
-{
-	return coll_waiter_control(&coll_wrapper(fid, coll_cntr)->source.waiter, fid, command, arg);
-}
-
-static struct fi_ops cntr_fid_ops = {
-	COLL_FID_OPS,
-	.close = cntr_close,
-	.bind = coll_object_bind,
-	.control = cntr_control,
-	.ops_open = coll_object_ops_open,
-};
-
-static int open_lower(struct coll_cntr *cntr, struct coll_domain *domain, struct fi_cntr_attr *attr,
-		      void *context)
-{
-	if (domain->collective && attr->wait_obj == FI_WAIT_UNSPEC) {
-		attr->wait_obj = FI_WAIT_FD;
-		if (!fi_cntr_open(domain->lower, attr, &cntr->lower, context))
-			return 0;
-		attr->wait_obj = FI_WAIT_UNSPEC;
-	}
-	return fi_cntr_open(domain->lower, attr, &cntr->lower, context);
-}
-
-int coll_cntr_open(struct fid_domain *fid, struct fi_cntr_attr *attr, struct fid_cntr **opened,
-		   void *context)
-{
-	struct coll_domain *domain = coll_wrapper(fid, coll_domain);
-	struct fi_cntr_attr lower_attr;
-	struct coll_waitset *waitset;
-	struct coll_cntr *cntr;
-	int ret;
-
-	if (!attr || !opened)
-		return COLL_REFUSE_NULL(FI_LOG_CNTR);
-	lower_attr = *attr;
-	if (coll_waitset_lower(attr->wait_obj, &lower_attr.wait_set, &waitset))
-		return -FI_EINVAL;
-	cntr = calloc(1, sizeof(*cntr));
-	ret = cntr ? open_lower(cntr, domain, &lower_attr, context) : -FI_ENOMEM;
-	if (ret) {
-		free(cntr);
-		return ret;
-	}
-	coll_object_init(&cntr->object, FI_CLASS_CNTR, &cntr_fid_ops, context, &cntr->lower->fid,
-			 &domain->object);
-	cntr->fid.ops = domain->collective ? &collective_ops : &coll_plain_cntr_ops;
-	cntr->source.ready = cntr_ready;
-	ret = coll_source_open(&cntr->source, domain, lower_attr.wait_obj, &cntr->lower->fid,
-			       waitset);
-	if (ret)
-		cntr_close(&cntr->fid.fid);
-	else
-		*opened = &cntr->fid;
-	return ret;
-}

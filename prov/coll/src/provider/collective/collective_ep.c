@@ -1,18 +1,44 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An endpoint's collective side: what it is bound to, and where its completions go. */
+#include "provider/collective/collective_ep.h"
+
 #include <sched.h>
 
 #include "provider/collective/bootstrap.h"
-#include "provider/objects/state.h"
+#include "provider/collective/cntr.h"
+#include "provider/collective/cq_queue.h"
+#include "provider/collective/drain.h"
+#include "provider/collective/mc.h"
+#include "provider/objects/cq.h"
+#include "provider/objects/eq.h"
+#include "provider/objects/lock.h"
+#include "provider/progress/poller.h"
+#include "provider/progress/thread.h"
 
 /* How long a closing endpoint waits for word of its broken groups to leave. */
 #define LINGER_MS 400
 #define GROUP_ADDR_BASE (0xc0ULL << 56)
 
+static COLL_COLD void complete_in_error(struct coll_cq *cq, void *context,
+					const struct coll_fault *fault)
+{
+	char text[COLL_FAULT_TEXT];
+
+	coll_fault_text(fault, text);
+	coll_cq_push(cq, &(struct coll_cq_entry){ .op_context = context,
+						  .flags = FI_COLLECTIVE,
+						  .err = coll_fault_errno(fault),
+						  .prov_errno = coll_fault_code(fault),
+						  .err_data = text,
+						  .err_data_size = strlen(text) + 1,
+						  .src_addr = FI_ADDR_NOTAVAIL });
+}
+
 static void complete(struct coll_engine *engine, void *context, bool wants_completion,
 		     const struct coll_fault *fault)
 {
-	struct coll_endpoint *endpoint = coll_container(engine, struct coll_endpoint, ctx.engine);
+	struct coll_collective_ep *endpoint =
+		coll_container(engine, struct coll_collective_ep, ctx.engine);
 	struct coll_cq *cq = endpoint->cqs[COLL_TX];
 
 	cq->reserved--;
@@ -20,24 +46,19 @@ static void complete(struct coll_engine *engine, void *context, bool wants_compl
 		coll_cntr_count_collective(endpoint->cntrs[COLL_TX], fault);
 	if (coll_unlikely(!endpoint->enabled || cq == endpoint->own_cq))
 		return;
-	if (coll_unlikely(fault)) {
-		coll_cq_push_fault(cq, context, fault);
-	} else if (coll_likely(wants_completion)) {
-		struct coll_cq_entry *entry = &cq->ring[cq->tail++ & cq->mask];
-
-		*(struct fi_cq_tagged_entry *) entry =
-			(struct fi_cq_tagged_entry){ .op_context = context,
-						     .flags = FI_COLLECTIVE };
-		entry->err = 0;
-		entry->src_addr = FI_ADDR_NOTAVAIL;
-	}
+	if (coll_unlikely(fault))
+		complete_in_error(cq, context, fault);
+	else if (coll_likely(wants_completion))
+		coll_cq_push(cq, &(struct coll_cq_entry){ .op_context = context,
+							  .flags = FI_COLLECTIVE,
+							  .src_addr = FI_ADDR_NOTAVAIL });
 }
 
-int coll_endpoint_open(struct coll_domain *domain, struct fi_info *lower_info,
-		       struct coll_endpoint **opened)
+int coll_collective_ep_open(struct coll_domain *domain, struct fi_info *lower_info,
+			    struct coll_collective_ep **opened)
 {
 	static _Atomic uint32_t endpoints;
-	struct coll_endpoint *endpoint = calloc(1, sizeof(*endpoint));
+	struct coll_collective_ep *endpoint = calloc(1, sizeof(*endpoint));
 	int ret;
 
 	if (endpoint)
@@ -53,23 +74,23 @@ int coll_endpoint_open(struct coll_domain *domain, struct fi_info *lower_info,
 	coll_bootstrap_init(endpoint);
 	ret = coll_context_init(&endpoint->ctx);
 	if (ret)
-		coll_endpoint_close(endpoint);
+		coll_collective_ep_close(endpoint);
 	else
 		*opened = endpoint;
 	return ret;
 }
 
-int coll_endpoint_check_bind(const struct coll_endpoint *endpoint, struct fid *fid)
+int coll_collective_ep_check_bind(const struct coll_collective_ep *endpoint, struct fid *fid)
 {
-	struct coll_source *source = coll_source_of(fid);
+	struct coll_poller *poller = coll_poller_of(fid);
 
 	if (fid->fclass == FI_CLASS_SRX_CTX || fid->fclass == FI_CLASS_STX_CTX)
 		return COLL_REFUSE(FI_ENOSYS, FI_LOG_EP_CTRL,
 				   "an endpoint with FI_COLLECTIVE cannot share contexts");
-	if ((source && source->domain != endpoint->domain) ||
+	if ((poller && poller->domain != endpoint->domain) ||
 	    (fid->fclass == FI_CLASS_AV && coll_wrapper(fid, coll_av)->domain != endpoint->domain))
 		return COLL_REFUSE(FI_EDOMAIN, FI_LOG_EP_CTRL, "that object is of another domain");
-	if (endpoint->enabled && (source || fid->fclass == FI_CLASS_AV))
+	if (endpoint->enabled && (poller || fid->fclass == FI_CLASS_AV))
 		return COLL_REFUSE(FI_EOPBADSTATE, FI_LOG_EP_CTRL,
 				   "the endpoint is already enabled");
 	if (fid->fclass == FI_CLASS_EQ && endpoint->eq && &endpoint->eq->fid.fid != fid)
@@ -77,10 +98,10 @@ int coll_endpoint_check_bind(const struct coll_endpoint *endpoint, struct fid *f
 	return 0;
 }
 
-int coll_endpoint_bind(struct coll_endpoint *endpoint, struct fid *fid, uint64_t flags)
+int coll_collective_ep_bind(struct coll_collective_ep *endpoint, struct fid *fid, uint64_t flags)
 {
 	static const uint64_t direction_flags[] = { [COLL_TX] = FI_SEND, [COLL_RX] = FI_RECV };
-	struct coll_source *source = coll_source_of(fid);
+	struct coll_poller *poller = coll_poller_of(fid);
 
 	if (fid->fclass == FI_CLASS_AV)
 		endpoint->av = coll_wrapper(fid, coll_av);
@@ -99,12 +120,12 @@ int coll_endpoint_bind(struct coll_endpoint *endpoint, struct fid *fid, uint64_t
 	}
 	if (fid->fclass == FI_CLASS_CQ && flags & FI_SEND)
 		endpoint->selective = flags & FI_SELECTIVE_COMPLETION;
-	return source ? coll_refs_add(&endpoint->sources, source) : 0;
+	return poller ? coll_refs_add(&endpoint->pollers, poller) : 0;
 }
 
 static int bind_own_cq(struct coll_ep *ep)
 {
-	struct coll_endpoint *endpoint = ep->endpoint;
+	struct coll_collective_ep *endpoint = ep->collective;
 	uint64_t flags =
 		(endpoint->cqs[COLL_TX] ? 0 : FI_SEND) | (endpoint->cqs[COLL_RX] ? 0 : FI_RECV);
 	struct fi_cq_attr attr = { 0 };
@@ -121,28 +142,28 @@ static int bind_own_cq(struct coll_ep *ep)
 	}
 	flags |= FI_SELECTIVE_COMPLETION;
 	ret = fi_ep_bind(ep->lower, &endpoint->own_cq->lower->fid, flags);
-	return ret ? ret : coll_endpoint_bind(endpoint, &endpoint->own_cq->fid.fid, flags);
+	return ret ? ret : coll_collective_ep_bind(endpoint, &endpoint->own_cq->fid.fid, flags);
 }
 
 static int start(struct coll_ep *ep)
 {
-	struct coll_endpoint *endpoint = ep->endpoint;
+	struct coll_collective_ep *endpoint = ep->collective;
 
 	endpoint->ctx.directory = &endpoint->av->directory;
 	endpoint->ctx.may_sleep = endpoint->domain->auto_progress;
-	for (size_t i = 0; i < endpoint->sources.count; i++) {
-		struct coll_source *source = endpoint->sources.items[i];
+	for (size_t i = 0; i < endpoint->pollers.count; i++) {
+		struct coll_poller *poller = endpoint->pollers.items[i];
 
-		endpoint->ctx.may_sleep |= source->waiter.epoll_fd >= 0;
-		if (coll_refs_add(&source->endpoints, endpoint))
+		endpoint->ctx.may_sleep |= poller->waiter.epoll_fd >= 0;
+		if (coll_refs_add(&poller->endpoints, endpoint))
 			return -FI_ENOMEM;
 	}
 	return coll_bootstrap_enable(endpoint, ep->lower);
 }
 
-int coll_endpoint_enable(struct coll_ep *ep)
+int coll_collective_ep_enable(struct coll_ep *ep)
 {
-	struct coll_endpoint *endpoint = ep->endpoint;
+	struct coll_collective_ep *endpoint = ep->collective;
 	bool locked;
 	int ret;
 
@@ -150,7 +171,7 @@ int coll_endpoint_enable(struct coll_ep *ep)
 		return 0;
 	if (!endpoint->av)
 		return COLL_REFUSE(FI_ENOAV, FI_LOG_EP_CTRL, "the endpoint has no AV");
-	if (!endpoint->sources.count)
+	if (!endpoint->pollers.count)
 		return COLL_REFUSE(FI_ENOCQ, FI_LOG_EP_CTRL, "the endpoint has no CQ or counter");
 	ret = bind_own_cq(ep);
 	if (ret)
@@ -160,36 +181,13 @@ int coll_endpoint_enable(struct coll_ep *ep)
 	if (!ret)
 		ret = start(ep);
 	if (!ret && endpoint->domain->auto_progress)
-		ret = coll_driver_start(endpoint);
+		ret = coll_progress_thread_start(endpoint);
 	endpoint->enabled = !ret;
 	coll_domain_leave(endpoint->domain, locked);
 	return ret;
 }
 
-bool coll_endpoint_drain(struct coll_endpoint *endpoint)
-{
-	bool moved = coll_cq_drain(endpoint->cqs[COLL_TX]);
-
-	if (endpoint->cqs[COLL_RX] != endpoint->cqs[COLL_TX])
-		moved |= coll_cq_drain(endpoint->cqs[COLL_RX]);
-	/* Nobody reads it, so what the caller's operations leave there must not pile up. */
-	if (endpoint->own_cq)
-		coll_cq_discard(endpoint->own_cq);
-	return moved;
-}
-
-bool coll_endpoint_drive_joins(struct coll_endpoint *endpoint)
-{
-	bool moved = coll_endpoint_drain(endpoint);
-
-	/* Another endpoint's thread may get here, by a shared CQ, after the lower one has closed.
-	 */
-	if (!endpoint->port.closing && !coll_list_empty(&endpoint->port.backlog))
-		moved |= coll_port_retry(&endpoint->port);
-	return coll_context_progress(&endpoint->ctx) || moved;
-}
-
-static void linger(struct coll_endpoint *endpoint)
+static void linger(struct coll_collective_ep *endpoint)
 {
 	uint64_t deadline_ms = coll_now_ms() + LINGER_MS;
 	struct coll_context *ctx = &endpoint->ctx;
@@ -197,18 +195,18 @@ static void linger(struct coll_endpoint *endpoint)
 	while ((ctx->unsent || coll_engine_has_unsent(&ctx->engine)) &&
 	       coll_now_ms() < deadline_ms) {
 		coll_engine_progress(&ctx->engine);
-		coll_endpoint_drive_joins(endpoint);
+		coll_drive_joins(endpoint);
 		sched_yield();
 	}
 }
 
 /* Pending operations are dropped without completions, as fi_endpoint(3) has it. */
-void coll_endpoint_quiesce(struct coll_endpoint *endpoint)
+void coll_collective_ep_quiesce(struct coll_collective_ep *endpoint)
 {
 	struct coll_context *ctx = &endpoint->ctx;
 	bool locked;
 
-	coll_driver_stop(endpoint);
+	coll_progress_thread_stop(endpoint);
 	if (endpoint->eq)
 		coll_eq_detach(endpoint->eq, &endpoint->eq->endpoints, endpoint);
 	locked = coll_domain_enter(endpoint->domain);
@@ -220,25 +218,25 @@ void coll_endpoint_quiesce(struct coll_endpoint *endpoint)
 	coll_domain_leave(endpoint->domain, locked);
 }
 
-void coll_endpoint_close(struct coll_endpoint *endpoint)
+void coll_collective_ep_close(struct coll_collective_ep *endpoint)
 {
 	bool locked = coll_domain_enter(endpoint->domain);
 
 	/* The layer's last completions must go while they can still be told from the caller's. */
 	if (endpoint->port.ep)
-		coll_endpoint_drain(endpoint);
-	for (size_t i = 0; i < endpoint->sources.count; i++) {
-		struct coll_source *source = endpoint->sources.items[i];
+		coll_drain_cqs(endpoint);
+	for (size_t i = 0; i < endpoint->pollers.count; i++) {
+		struct coll_poller *poller = endpoint->pollers.items[i];
 
-		coll_refs_remove(&source->endpoints, endpoint);
-		source->watched = 0;
+		coll_refs_remove(&poller->endpoints, endpoint);
+		poller->watched = 0;
 	}
 	coll_context_cleanup(&endpoint->ctx);
 	coll_port_cleanup(&endpoint->port);
 	coll_domain_leave(endpoint->domain, locked);
 	if (endpoint->own_cq)
 		fi_close(&endpoint->own_cq->fid.fid);
-	free(endpoint->sources.items);
+	free(endpoint->pollers.items);
 	coll_freeinfo(endpoint->info);
 	free(endpoint);
 }

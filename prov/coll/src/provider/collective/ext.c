@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The table of fi_ext_coll.h. */
+#include "provider/collective/ext.h"
+
 #include "engine/failure.h"
 #include "engine/group.h"
+#include "provider/collective/mc.h"
 #include "provider/collective/post.h"
+#include "provider/objects/lock.h"
 
 static const struct coll_blocks one_block;
 
@@ -99,7 +103,7 @@ static ssize_t exscan(struct fid_ep *ep, const void *buf, size_t count, void *re
 
 /* What a call on a group or an endpoint holds while it works. */
 struct visit {
-	struct coll_endpoint *endpoint;
+	struct coll_collective_ep *endpoint;
 	struct coll_group *group;
 	bool locked;
 };
@@ -108,7 +112,7 @@ static int enter_ep(struct visit *visit, struct fid_ep *ep)
 {
 	if (!is_ep(ep))
 		return -FI_EINVAL;
-	visit->endpoint = coll_wrapper(ep, coll_ep)->endpoint;
+	visit->endpoint = coll_wrapper(ep, coll_ep)->collective;
 	if (!visit->endpoint)
 		return COLL_REFUSE(FI_EOPNOTSUPP, FI_LOG_EP_CTRL,
 				   "the endpoint lacks FI_COLLECTIVE");
@@ -207,7 +211,7 @@ static int set_timeout(struct fid_mc *fid, uint32_t milliseconds)
 static int abort_group(struct fid_mc *fid)
 {
 	struct coll_mc *mc = coll_mc_check(fid);
-	struct coll_endpoint *endpoint;
+	struct coll_collective_ep *endpoint;
 
 	if (!mc)
 		return -FI_EINVAL;
@@ -222,8 +226,8 @@ static int abort_group(struct fid_mc *fid)
 		coll_domain_unlock(endpoint->domain);
 		return 0;
 	}
-	for (size_t i = 0; i < endpoint->sources.count; i++)
-		coll_waiter_kick(&((struct coll_source *) endpoint->sources.items[i])->waiter);
+	for (size_t i = 0; i < endpoint->pollers.count; i++)
+		coll_waiter_kick(&((struct coll_poller *) endpoint->pollers.items[i])->waiter);
 	return 0;
 }
 
@@ -323,3 +327,11 @@ int coll_ext_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
 	*ops = &ext_ops;
 	return 0;
 }
+
+struct fi_ops coll_mc_fid_ops = {
+	COLL_FID_OPS,
+	.close = coll_mc_close,
+	.bind = coll_object_bind,
+	.control = coll_object_control,
+	.ops_open = coll_ext_open,
+};

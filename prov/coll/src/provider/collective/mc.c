@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A group's fid: the call that makes it, and its close. */
+#include "provider/collective/mc.h"
+
 #include "group/join.h"
 #include "group/shrink.h"
 #include "group/split.h"
-#include "provider/objects/state.h"
+#include "provider/objects/eq.h"
+#include "provider/objects/lock.h"
 
 #define JOIN_FLAGS (FI_COLLECTIVE | FI_SEND | FI_RECV | FI_COLL_REPRODUCIBLE)
 
@@ -38,7 +41,7 @@ void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fa
 
 static int leave(struct coll_mc *mc, bool force)
 {
-	struct coll_endpoint *endpoint = mc->endpoint;
+	struct coll_collective_ep *endpoint = mc->endpoint;
 	bool joining = mc->membership.join || mc->membership.split;
 	int ret = coll_context_close_group(&mc->membership, force);
 
@@ -58,7 +61,7 @@ void coll_mc_orphan(struct coll_membership *membership)
 	leave(mc_of(membership), true);
 }
 
-static int mc_close(struct fid *fid)
+int coll_mc_close(struct fid *fid)
 {
 	struct coll_mc *mc = coll_wrapper(fid, coll_mc);
 	int ret = 0;
@@ -73,22 +76,15 @@ static int mc_close(struct fid *fid)
 	return ret ? ret : coll_object_destroy(fid);
 }
 
-static struct fi_ops mc_fid_ops = {
-	COLL_FID_OPS,
-	.close = mc_close,
-	.bind = coll_object_bind,
-	.control = coll_object_control,
-	.ops_open = coll_ext_open,
-};
-
 /* Takes the lock, which from now until the join ends is always needed. */
-static struct coll_mc *begin_join(struct coll_endpoint *endpoint, void *context)
+static struct coll_mc *begin_join(struct coll_collective_ep *endpoint, struct fi_ops *ops,
+				  void *context)
 {
 	struct coll_mc *mc = calloc(1, sizeof(*mc));
 
 	if (!mc)
 		return NULL;
-	coll_object_init(&mc->object, FI_CLASS_MC, &mc_fid_ops, context, NULL, NULL);
+	coll_object_init(&mc->object, FI_CLASS_MC, ops, context, NULL, NULL);
 	coll_list_init(&mc->event);
 	mc->endpoint = endpoint;
 	pthread_mutex_lock(&endpoint->domain->lock);
@@ -97,7 +93,7 @@ static struct coll_mc *begin_join(struct coll_endpoint *endpoint, void *context)
 
 static int launch_join(struct coll_mc *mc, int ret, struct fid_mc **opened)
 {
-	struct coll_endpoint *endpoint = mc->endpoint;
+	struct coll_collective_ep *endpoint = mc->endpoint;
 
 	if (!ret) {
 		mc->fid.fi_addr = endpoint->addr_base | mc->membership.group.handle;
@@ -114,9 +110,9 @@ static int launch_join(struct coll_mc *mc, int ret, struct fid_mc **opened)
 	return ret;
 }
 
-static bool is_known_address(struct coll_endpoint *endpoint, fi_addr_t addr)
+static bool is_known_address(struct coll_collective_ep *endpoint, fi_addr_t addr)
 {
-	if (addr == FI_ADDR_NOTAVAIL || coll_endpoint_membership(endpoint, addr))
+	if (addr == FI_ADDR_NOTAVAIL || coll_find_membership(endpoint, addr))
 		return true;
 	coll_list_foreach (&endpoint->av->sets, struct coll_av_set, set, entry) {
 		if (set->addr == addr)
@@ -125,7 +121,7 @@ static bool is_known_address(struct coll_endpoint *endpoint, fi_addr_t addr)
 	return false;
 }
 
-static int check_join(const struct coll_endpoint *endpoint, const struct fid_av_set *set,
+static int check_join(const struct coll_collective_ep *endpoint, const struct fid_av_set *set,
 		      uint64_t flags)
 {
 	if (!endpoint)
@@ -146,9 +142,9 @@ static int check_join(const struct coll_endpoint *endpoint, const struct fid_av_
 }
 
 int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint64_t flags,
-		 struct fid_mc **opened, void *context)
+		 struct fi_ops *ops, struct fid_mc **opened, void *context)
 {
-	int ret = addr && opened ? check_join(ep->endpoint, addr->set, flags)
+	int ret = addr && opened ? check_join(ep->collective, addr->set, flags)
 				 : COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
 	const struct coll_av_set *set;
 	struct coll_mc *mc;
@@ -156,11 +152,11 @@ int coll_mc_join(struct coll_ep *ep, const struct fi_collective_addr *addr, uint
 	if (ret)
 		return ret;
 	set = coll_wrapper(addr->set, coll_av_set);
-	mc = begin_join(ep->endpoint, context);
+	mc = begin_join(ep->collective, ops, context);
 	if (!mc)
 		return -FI_ENOMEM;
-	if (is_known_address(ep->endpoint, addr->coll_addr))
-		ret = coll_join_set(&mc->membership, &ep->endpoint->ctx, &set->set, set->key,
+	if (is_known_address(ep->collective, addr->coll_addr))
+		ret = coll_join_set(&mc->membership, &ep->collective->ctx, &set->set, set->key,
 				    set->key_size, flags & FI_COLL_REPRODUCIBLE);
 	else
 		ret = COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
@@ -186,7 +182,7 @@ int coll_mc_shrink(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, v
 
 	if (ret)
 		return ret;
-	mc = begin_join(parent->endpoint, context);
+	mc = begin_join(parent->endpoint, parent->fid.fid.ops, context);
 	if (!mc)
 		return -FI_ENOMEM;
 	return launch_join(mc, coll_shrink(&mc->membership, &parent->membership), opened);
@@ -199,8 +195,8 @@ int coll_mc_shrink(struct fid_mc *fid, uint64_t flags, struct fid_mc **opened, v
 static int derive(struct coll_mc *parent, const int *color, int key, struct fid_mc **opened,
 		  void *context)
 {
-	struct coll_endpoint *endpoint = parent->endpoint;
-	struct coll_mc *mc = begin_join(endpoint, context);
+	struct coll_collective_ep *endpoint = parent->endpoint;
+	struct coll_mc *mc = begin_join(endpoint, parent->fid.fid.ops, context);
 	struct coll_membership *child = mc ? &mc->membership : NULL;
 	int ret;
 

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Finds a collective's group, and hands the call to the engine. */
-#ifndef COLL_FID_POST_H
-#define COLL_FID_POST_H
+#ifndef COLL_PROVIDER_POST_H
+#define COLL_PROVIDER_POST_H
 
 #include "engine/post.h"
+#include "provider/collective/cq_queue.h"
+#include "provider/collective/mc.h"
+#include "provider/objects/lock.h"
 #include "provider/objects/state.h"
 
 /* All are met, or say nothing that the arguments do not. */
@@ -25,13 +28,13 @@ struct coll_args {
 };
 
 /* Says why the call cannot go on. By value, so that the arguments need not be in memory. */
-ssize_t coll_post_refusal(struct coll_endpoint *endpoint, struct coll_args args);
+ssize_t coll_post_refusal(struct coll_collective_ep *endpoint, struct coll_args args);
 
-static COLL_HOT ssize_t coll_endpoint_post(struct coll_endpoint *endpoint,
-					   const struct coll_args *args,
-					   const struct coll_blocks *sides)
+static COLL_HOT ssize_t coll_post_entered(struct coll_collective_ep *endpoint,
+					  const struct coll_args *args,
+					  const struct coll_blocks *sides)
 {
-	struct coll_membership *membership = coll_endpoint_membership(endpoint, args->coll_addr);
+	struct coll_membership *membership = coll_find_membership(endpoint, args->coll_addr);
 	struct coll_desc desc = {
 		.what = { args->kind, args->datatype, args->op, 0 },
 		.input = args->buf,
@@ -66,14 +69,14 @@ static COLL_HOT ssize_t coll_endpoint_post(struct coll_endpoint *endpoint,
 static COLL_HOT ssize_t coll_ep_post(struct fid_ep *ep, const struct coll_args *args,
 				     const struct coll_blocks *sides)
 {
-	struct coll_endpoint *endpoint = coll_wrapper(ep, coll_ep)->endpoint;
+	struct coll_collective_ep *endpoint = coll_wrapper(ep, coll_ep)->collective;
 	ssize_t ret;
 	bool locked;
 
 	if (coll_unlikely(!endpoint))
 		return coll_post_refusal(endpoint, *args);
 	locked = coll_domain_enter(endpoint->domain);
-	ret = coll_endpoint_post(endpoint, args, sides);
+	ret = coll_post_entered(endpoint, args, sides);
 	coll_domain_leave(endpoint->domain, locked);
 	return ret;
 }

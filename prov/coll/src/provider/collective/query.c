@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* fi_query_collective. */
-#include "provider/objects/state.h"
+#include "provider/collective/query.h"
 
 int coll_query_collective(struct fid_domain *domain, enum fi_collective_op collective,
 			  struct fi_collective_attr *attr, uint64_t flags)

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Discovery: when the layer answers, and which lower providers it offers. */
+#include "provider/discovery/getinfo.h"
+
 #include <stdio.h>
 #include <strings.h>
 
-#include "provider/objects/state.h"
+#include "provider/collective/bootstrap.h"
+#include "provider/discovery/info.h"
+#include "transport/ofi/compat.h"
 
 /* Long enough for any list of providers. */
 #define NAMES_MAX 1024

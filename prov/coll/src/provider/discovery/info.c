@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Translates an fi_info between the caller's view and the lower provider's. */
+#include "provider/discovery/info.h"
+
 #include <strings.h>
 
+#include "base/settings.h"
+#include "engine/fault.h"
 #include "provider/collective/bootstrap.h"
-#include "provider/objects/state.h"
+#include "provider/objects/object.h"
+#include "transport/ofi/compat.h"
 
 /* FI_BUFFERED_RECV, which libfabric 2 no longer names. Joins' messages allow for neither. */
 #define UNUSABLE_MODES (FI_MSG_PREFIX | 1ULL << 51)

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The AV. Its addresses are the lower provider's; the layer only notes the name behind each. */
-#include "provider/objects/state.h"
+#include "provider/objects/av.h"
+
+#include "provider/collective/av_set.h"
+#include "provider/objects/eq.h"
+#include "provider/objects/lock.h"
 
 /* struct fi_ops_av as of libfabric 2. */
 struct av_ops {

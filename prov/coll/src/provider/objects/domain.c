@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The domain and its lock. */
-#include "provider/passthrough/trigger.h"
+#include "provider/objects/domain.h"
 
-void coll_domain_unlock(struct coll_domain *domain)
-{
-	/* Release: a thread that then skips the lock sees all that was done under it. */
-	atomic_store_explicit(&domain->locking, domain->always_locks || domain->joins,
-			      memory_order_release);
-	pthread_mutex_unlock(&domain->lock);
-}
+#include "provider/collective/ext.h"
+#include "provider/collective/query.h"
+#include "provider/discovery/info.h"
+#include "provider/objects/av.h"
+#include "provider/objects/cntr.h"
+#include "provider/objects/cq.h"
+#include "provider/objects/ep.h"
+#include "provider/passthrough/mr.h"
+#include "provider/passthrough/trigger.h"
+#include "provider/progress/pollset.h"
 
 static int domain_close(struct fid *fid)
 {

@@ -1,7 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Endpoints, and all else that is laid out as one: their life, bindings and options. */
+#include "provider/objects/ep.h"
+
 #include "provider/collective/bootstrap.h"
-#include "provider/objects/state.h"
+#include "provider/collective/calls.h"
+#include "provider/collective/collective_ep.h"
+#include "provider/collective/ext.h"
+#include "provider/discovery/info.h"
+#include "provider/objects/eq.h"
+#include "provider/objects/lock.h"
+#include "provider/passthrough/atomic.h"
+#include "provider/passthrough/cm.h"
+#include "provider/passthrough/lower.h"
+#include "provider/passthrough/msg.h"
+#include "provider/passthrough/rma.h"
+#include "provider/passthrough/tagged.h"
 
 static void unbind_all(struct coll_ep *ep)
 {
@@ -21,21 +34,21 @@ static void unbind_all(struct coll_ep *ep)
 static int ep_close(struct fid *fid)
 {
 	struct coll_ep *ep = coll_wrapper(fid, coll_ep);
-	struct coll_endpoint *endpoint = ep->is_alias ? NULL : ep->endpoint;
+	struct coll_collective_ep *endpoint = ep->is_alias ? NULL : ep->collective;
 	int ret = coll_object_check_unused(&ep->object);
 	bool locked;
 
 	if (ret)
 		return ret;
 	if (endpoint)
-		coll_endpoint_quiesce(endpoint);
+		coll_collective_ep_quiesce(endpoint);
 	locked = coll_domain_enter(ep->domain);
 	ret = coll_object_close(&ep->object);
 	coll_domain_leave(ep->domain, locked);
 	if (ret)
 		return ret;
 	if (endpoint)
-		coll_endpoint_close(endpoint);
+		coll_collective_ep_close(endpoint);
 	unbind_all(ep);
 	coll_freeinfo(ep->lower_info);
 	free(ep);
@@ -52,7 +65,7 @@ static int bind_lower(struct coll_ep *ep, struct fid *other, uint64_t flags)
 	int ret = coll_object_bind(&ep->fid.fid, other, flags & ~FI_COLLECTIVE);
 
 	coll_domain_leave(ep->domain, locked);
-	if (other->fclass != FI_CLASS_EQ || (ret && !(ep->endpoint && ret == -FI_ENOSYS)))
+	if (other->fclass != FI_CLASS_EQ || (ret && !(ep->collective && ret == -FI_ENOSYS)))
 		return ret;
 	return coll_eq_attach(coll_wrapper(other, coll_eq), &coll_wrapper(other, coll_eq)->objects,
 			      &ep->object);
@@ -67,7 +80,7 @@ static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 
 	if (!object)
 		return -FI_EINVAL;
-	if (ep->endpoint && (ret = coll_endpoint_check_bind(ep->endpoint, other)))
+	if (ep->collective && (ret = coll_collective_ep_check_bind(ep->collective, other)))
 		return ret;
 	known = coll_refs_has(&ep->bound, object);
 	ret = coll_refs_add(&ep->bound, object);
@@ -78,7 +91,7 @@ static int ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	if (ret)
 		return ret;
 	object->users += !known;
-	return ep->endpoint ? coll_endpoint_bind(ep->endpoint, other, flags) : 0;
+	return ep->collective ? coll_collective_ep_bind(ep->collective, other, flags) : 0;
 }
 
 void coll_ep_note_flags(struct fid_ep *fid, const struct fi_tx_attr *tx,
@@ -121,7 +134,7 @@ static int open_alias(struct coll_ep *ep, struct fi_alias *alias)
 		return ret;
 	copy = coll_wrapper(*alias->fid, coll_ep);
 	copy->is_alias = true;
-	copy->endpoint = ep->endpoint;
+	copy->collective = ep->collective;
 	change_flags(copy, alias->flags);
 	return 0;
 }
@@ -129,10 +142,10 @@ static int open_alias(struct coll_ep *ep, struct fi_alias *alias)
 /* A domain's EQ is the default for its endpoints, by fi_domain(3). */
 static int enable(struct coll_ep *ep)
 {
-	struct coll_eq *eq = ep->endpoint->eq || ep->endpoint->enabled ? NULL : ep->domain->eq;
+	struct coll_eq *eq = ep->collective->eq || ep->collective->enabled ? NULL : ep->domain->eq;
 	int ret = eq ? ep_bind(&ep->fid.fid, &eq->fid.fid, 0) : 0;
 
-	return ret ? ret : coll_endpoint_enable(ep);
+	return ret ? ret : coll_collective_ep_enable(ep);
 }
 
 static int ep_control(struct fid *fid, int command, void *arg)
@@ -140,7 +153,7 @@ static int ep_control(struct fid *fid, int command, void *arg)
 	struct coll_ep *ep = coll_wrapper(fid, coll_ep);
 	int ret;
 
-	if (command == FI_ENABLE && ep->endpoint && !ep->is_alias)
+	if (command == FI_ENABLE && ep->collective && !ep->is_alias)
 		return enable(ep);
 	if ((command == FI_ALIAS || command == FI_SETOPSFLAG) && !arg)
 		return COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
@@ -285,7 +298,7 @@ int coll_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 {
 	struct coll_domain *domain = coll_wrapper(fid, coll_domain);
 	int ret = info && opened ? check_info(domain, info) : COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
-	struct coll_endpoint *endpoint = NULL;
+	struct coll_collective_ep *endpoint = NULL;
 	struct fid_ep *lower = NULL;
 	struct fi_info *lower_info;
 
@@ -297,16 +310,16 @@ int coll_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **o
 	if (domain->drives_lower && lower_info->domain_attr)
 		coll_info_make_manual(lower_info);
 	if (info->caps & FI_COLLECTIVE)
-		ret = coll_endpoint_open(domain, lower_info, &endpoint);
+		ret = coll_collective_ep_open(domain, lower_info, &endpoint);
 	if (!ret)
 		ret = open_lower(domain, lower_info, endpoint, flags, &lower, context);
 	ret = coll_ep_wrap(&domain->object, domain, ret, lower, opened, context);
 	coll_freeinfo(lower_info);
 	if (ret && endpoint)
-		coll_endpoint_close(endpoint);
+		coll_collective_ep_close(endpoint);
 	if (ret)
 		return ret;
-	coll_wrapper(*opened, coll_ep)->endpoint = endpoint;
+	coll_wrapper(*opened, coll_ep)->collective = endpoint;
 	coll_ep_note_flags(*opened, info->tx_attr, info->rx_attr);
 	return 0;
 }

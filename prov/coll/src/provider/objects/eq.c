@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The EQ: joins' events, ahead of the lower provider's. */
+#include "provider/objects/eq.h"
+
 #include <sched.h>
 #include <stdio.h>
 
-#include "provider/objects/state.h"
+#include "provider/collective/cq_queue.h"
+#include "provider/collective/drain.h"
+#include "provider/objects/lock.h"
+#include "provider/progress/waitset.h"
 
 struct read_args {
 	struct coll_eq *eq;
@@ -46,7 +51,7 @@ void coll_eq_retract(struct coll_eq *eq, struct coll_mc *mc)
 }
 
 /* A domain that is not locking has no join pending, and is not this thread's to touch. */
-static bool drive_endpoint(struct coll_endpoint *endpoint, bool *moved)
+static bool drive_endpoint(struct coll_collective_ep *endpoint, bool *moved)
 {
 	struct coll_domain *domain = endpoint->domain;
 	bool joining;
@@ -55,7 +60,7 @@ static bool drive_endpoint(struct coll_endpoint *endpoint, bool *moved)
 		return false;
 	if (domain->joins && coll_context_joining(&endpoint->ctx)) {
 		*moved |= coll_engine_progress(&endpoint->ctx.engine);
-		*moved |= coll_endpoint_drive_joins(endpoint);
+		*moved |= coll_drive_joins(endpoint);
 		if (*moved)
 			coll_domain_stir(domain);
 	}

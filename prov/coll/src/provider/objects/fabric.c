@@ -1,6 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric. */
-#include "provider/objects/state.h"
+#include "provider/objects/fabric.h"
+
+#include "provider/discovery/info.h"
+#include "provider/objects/domain.h"
+#include "provider/objects/eq.h"
+#include "provider/progress/poller.h"
+#include "provider/progress/waitset.h"
 
 static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
 		       void *context)
@@ -17,7 +23,7 @@ static int open_passive_ep(struct fid_fabric *fabric, struct fi_info *info, stru
 static int trywait_one(struct coll_fabric *fabric, struct fid *fid)
 {
 	struct coll_object *object = coll_object_check(fid, 0);
-	struct coll_source *source;
+	struct coll_poller *poller;
 
 	if (!object)
 		return -FI_EINVAL;
@@ -25,10 +31,10 @@ static int trywait_one(struct coll_fabric *fabric, struct fid *fid)
 		return coll_waiter_trywait(&coll_wrapper(fid, coll_eq)->waiter);
 	if (fid->fclass == FI_CLASS_WAIT)
 		return coll_waiter_trywait(coll_waitset_waiter(fid));
-	source = coll_source_of(fid);
-	if (!source)
+	poller = coll_poller_of(fid);
+	if (!poller)
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_FABRIC, "that object cannot be waited on");
-	return source->domain->collective ? coll_waiter_trywait(&source->waiter)
+	return poller->domain->collective ? coll_waiter_trywait(&poller->waiter)
 					  : fi_trywait(fabric->lower, &object->lower, 1);
 }
 

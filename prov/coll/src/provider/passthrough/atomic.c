@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Atomics pass through. */
+#include "provider/passthrough/atomic.h"
+
+#include "provider/passthrough/lower.h"
 #include "provider/passthrough/trigger.h"
 
 static ssize_t atomic_write(struct fid_ep *ep, const void *buf, size_t count, void *desc,

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An endpoint's name is the lower one's, and only a join with FI_COLLECTIVE is the layer's. */
-#include "provider/objects/state.h"
+#include "provider/passthrough/cm.h"
+
+#include "provider/collective/ext.h"
+#include "provider/collective/mc.h"
+#include "provider/passthrough/lower.h"
 
 static int cm_setname(fid_t fid, void *name, size_t len)
 {
@@ -39,7 +43,8 @@ static int cm_join(struct fid_ep *ep, const void *addr, uint64_t flags, struct f
 	struct fid_ep *lower = coll_lower_ep(ep);
 
 	if (flags & FI_COLLECTIVE)
-		return coll_mc_join(coll_wrapper(ep, coll_ep), addr, flags, mc, context);
+		return coll_mc_join(coll_wrapper(ep, coll_ep), addr, flags, &coll_mc_fid_ops, mc,
+				    context);
 	return FI_CHECK_OP(lower->cm, struct fi_ops_cm, join)
 		       ? fi_join(lower, addr, flags, mc, context)
 		       : -FI_ENOSYS;

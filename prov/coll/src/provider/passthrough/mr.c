@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Memory regions, which are wrapped only so that they can be bound to the layer's objects. */
-#include "provider/objects/state.h"
+#include "provider/passthrough/mr.h"
+
+#include "provider/objects/eq.h"
 
 struct coll_mr {
 	struct coll_object object;

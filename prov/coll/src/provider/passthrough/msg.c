@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Messages pass through. */
+#include "provider/passthrough/msg.h"
+
+#include "provider/passthrough/lower.h"
 #include "provider/passthrough/trigger.h"
 
 static ssize_t msg_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t src_addr,

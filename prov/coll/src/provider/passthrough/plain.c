@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The calls of CQs and counters in a domain without FI_COLLECTIVE. */
-#include "provider/objects/state.h"
+#include "provider/passthrough/plain.h"
 
 static struct fid_cq *lower_cq(struct fid_cq *cq)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* RMA passes through. */
+#include "provider/passthrough/rma.h"
+
+#include "provider/passthrough/lower.h"
 #include "provider/passthrough/trigger.h"
 
 static ssize_t rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t src_addr,

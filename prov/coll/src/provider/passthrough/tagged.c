@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Tagged messages pass through, but can neither set nor ignore the bit that marks joins'. */
-#include "provider/passthrough/trigger.h"
+#include "provider/passthrough/tagged.h"
 
-COLL_COLD int coll_refuse_tag(void)
-{
-	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "tag bit 63 is reserved");
-}
+#include "provider/collective/bootstrap.h"
+#include "provider/passthrough/lower.h"
+#include "provider/passthrough/trigger.h"
 
 static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t src_addr,
 			   uint64_t tag, uint64_t ignore, void *context)

@@ -7,6 +7,10 @@
  */
 #include "provider/passthrough/trigger.h"
 
+#include "provider/collective/bootstrap.h"
+#include "provider/collective/cntr.h"
+#include "provider/passthrough/lower.h"
+
 /*
  * sockets reads an operation on a counter only when that is due, so the lower provider gets a
  * copy. Nothing tells when it is done with one, but for the caller's queueing the same work again.

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What reading a CQ or a counter does for the endpoints bound to it. The domain is entered. */
-#ifndef COLL_SOURCE_H
-#define COLL_SOURCE_H
+/* What reading a CQ or a counter does for the endpoints bound to it. */
+#ifndef COLL_POLLER_H
+#define COLL_POLLER_H
 
 #include <sched.h>
 
+#include "provider/collective/drain.h"
+#include "provider/objects/lock.h"
 #include "provider/objects/state.h"
 
 /* While a collective waits, the lower object gets one read in this many. */
@@ -12,64 +14,70 @@
 #define COLL_SKIPS_REMOTE 16
 
 /* What the endpoints are waiting for. */
-struct coll_drive {
+struct coll_survey {
 	bool busy, joining, remote, oversubscribed;
 	uint64_t now_ms;
 };
 
-/* Returns whether anything happened. */
-static COLL_HOT bool coll_source_drive(struct coll_source *source)
+int coll_poller_open(struct coll_poller *poller, struct coll_domain *domain,
+		     enum fi_wait_obj wait_obj, struct fid *lower, struct coll_waitset *waitset);
+void coll_poller_close(struct coll_poller *poller);
+/* NULL unless the fid is a CQ or a counter. */
+struct coll_poller *coll_poller_of(struct fid *fid);
+
+/* The rest need the domain entered. This one returns whether anything happened. */
+static COLL_HOT bool coll_poller_drive(struct coll_poller *poller)
 {
 	bool moved = false;
 
-	for (size_t i = 0; i < source->endpoints.count; i++) {
-		struct coll_endpoint *endpoint = source->endpoints.items[i];
+	for (size_t i = 0; i < poller->endpoints.count; i++) {
+		struct coll_collective_ep *endpoint = poller->endpoints.items[i];
 
 		moved |= coll_engine_progress(&endpoint->ctx.engine);
-		if (coll_unlikely(coll_endpoint_has_join_work(endpoint)))
-			moved |= coll_endpoint_drive_joins(endpoint);
+		if (coll_unlikely(coll_has_join_work(endpoint)))
+			moved |= coll_drive_joins(endpoint);
 	}
 	if (moved) {
-		source->patience.polls = 0;
-		coll_domain_stir(source->domain);
+		poller->patience.polls = 0;
+		coll_domain_stir(poller->domain);
 	}
 	return moved;
 }
 
-static COLL_HOT struct coll_drive coll_source_survey(const struct coll_source *source)
+static COLL_HOT struct coll_survey coll_poller_survey(const struct coll_poller *poller)
 {
-	struct coll_drive drive = { 0 };
+	struct coll_survey survey = { 0 };
 
-	for (size_t i = 0; i < source->endpoints.count; i++) {
-		const struct coll_endpoint *endpoint = source->endpoints.items[i];
+	for (size_t i = 0; i < poller->endpoints.count; i++) {
+		const struct coll_collective_ep *endpoint = poller->endpoints.items[i];
 		const struct coll_engine *engine = &endpoint->ctx.engine;
 
-		drive.joining |= coll_context_joining(&endpoint->ctx);
-		drive.busy |= coll_engine_busy(engine);
-		drive.remote |= engine->remote_outstanding;
-		drive.oversubscribed |= engine->oversubscribed;
-		drive.now_ms = MAX(drive.now_ms, engine->tick_ms);
+		survey.joining |= coll_context_joining(&endpoint->ctx);
+		survey.busy |= coll_engine_busy(engine);
+		survey.remote |= engine->remote_outstanding;
+		survey.oversubscribed |= engine->oversubscribed;
+		survey.now_ms = MAX(survey.now_ms, engine->tick_ms);
 	}
-	return drive;
+	return survey;
 }
 
-static COLL_HOT bool coll_source_lower_due(struct coll_source *source,
-					   const struct coll_drive *drive)
+static COLL_HOT bool coll_poller_lower_due(struct coll_poller *poller,
+					   const struct coll_survey *survey)
 {
-	if (drive->busy && source->polled_ms == drive->now_ms &&
-	    ++source->skips < (drive->remote ? COLL_SKIPS_REMOTE : COLL_SKIPS_LOCAL))
+	if (survey->busy && poller->polled_ms == survey->now_ms &&
+	    ++poller->skips < (survey->remote ? COLL_SKIPS_REMOTE : COLL_SKIPS_LOCAL))
 		return false;
-	source->skips = 0;
-	source->polled_ms = drive->now_ms;
+	poller->skips = 0;
+	poller->polled_ms = survey->now_ms;
 	return true;
 }
 
 /* Whether a caller that found nothing should give up the CPU, once it has left the domain. */
-static COLL_HOT bool coll_source_should_yield(struct coll_source *source,
-					      const struct coll_drive *drive)
+static COLL_HOT bool coll_poller_should_yield(struct coll_poller *poller,
+					      const struct coll_survey *survey)
 {
-	return drive->joining ||
-	       (drive->busy && coll_patience_is_spent(&source->patience, drive->oversubscribed));
+	return survey->joining ||
+	       (survey->busy && coll_patience_is_spent(&poller->patience, survey->oversubscribed));
 }
 
 #endif

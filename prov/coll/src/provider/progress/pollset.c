@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Poll sets. Lower objects have the caller's contexts, so only the layer's own are added. */
+#include "provider/progress/pollset.h"
+
+#include "provider/objects/lock.h"
 #include "provider/progress/poller.h"
 
 struct coll_pollset {
@@ -13,10 +16,10 @@ struct coll_pollset {
 
 static bool has_news(struct fid *member)
 {
-	struct coll_source *source = coll_source_of(member);
+	struct coll_poller *poller = coll_poller_of(member);
 
-	coll_source_drive(source);
-	return source->ready(source);
+	coll_poller_drive(poller);
+	return poller->ready(poller);
 }
 
 static int poll_members(struct fid_poll *fid, void **contexts, int count)
@@ -60,7 +63,7 @@ static int poll_add(struct fid_poll *fid, struct fid *member, uint64_t flags)
 					  : -FI_EINVAL;
 	bool locked;
 
-	if (ret || !pollset->domain->collective || !coll_source_of(member))
+	if (ret || !pollset->domain->collective || !coll_poller_of(member))
 		return ret;
 	locked = coll_domain_enter(pollset->domain);
 	if (!coll_refs_has(&pollset->members, member)) {

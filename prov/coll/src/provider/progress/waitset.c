@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Wait sets: the lower provider's, with the members' own descriptors beside it. */
-#include "provider/objects/state.h"
+#include "provider/progress/waitset.h"
 
 struct coll_waitset {
 	struct coll_object object;

@@ -26,15 +26,6 @@ struct coll_cq_entry {
 	fi_addr_t src_addr;
 };
 
-static inline size_t coll_cq_error_size(uint32_t api_version)
-{
-	if (api_version < FI_VERSION(1, 5))
-		return offsetof(struct coll_cq_entry, err_data_size);
-	if (api_version < FI_VERSION(1, 20))
-		return offsetof(struct coll_cq_entry, src_addr);
-	return sizeof(struct coll_cq_entry);
-}
-
 /*
  * The running library's own fi_getinfo and kin. The ones that the linker binds are as old as the
  * headers, and drop the newer fields of fi_info.
