@@ -25,13 +25,13 @@ static COLL_COLD void complete_in_error(struct coll_cq *cq, void *context,
 	char text[COLL_FAULT_TEXT];
 
 	coll_fault_text(fault, text);
-	coll_cq_push(cq, &(struct coll_cq_entry){ .op_context = context,
-						  .flags = FI_COLLECTIVE,
-						  .err = coll_fault_errno(fault),
-						  .prov_errno = coll_fault_code(fault),
-						  .err_data = text,
-						  .err_data_size = strlen(text) + 1,
-						  .src_addr = FI_ADDR_NOTAVAIL });
+	coll_cq_push(cq, context,
+		     &(struct coll_cq_entry){ .flags = FI_COLLECTIVE,
+					      .err = coll_fault_errno(fault),
+					      .prov_errno = coll_fault_code(fault),
+					      .err_data = text,
+					      .err_data_size = strlen(text) + 1,
+					      .src_addr = FI_ADDR_NOTAVAIL });
 }
 
 static void complete(struct coll_engine *engine, void *context, bool wants_completion,
@@ -49,9 +49,7 @@ static void complete(struct coll_engine *engine, void *context, bool wants_compl
 	if (coll_unlikely(fault))
 		complete_in_error(cq, context, fault);
 	else if (coll_likely(wants_completion))
-		coll_cq_push(cq, &(struct coll_cq_entry){ .op_context = context,
-							  .flags = FI_COLLECTIVE,
-							  .src_addr = FI_ADDR_NOTAVAIL });
+		coll_cq_push(cq, context, NULL);
 }
 
 int coll_collective_ep_open(struct coll_domain *domain, struct fi_info *lower_info,

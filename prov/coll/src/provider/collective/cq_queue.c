@@ -25,23 +25,14 @@ void coll_cq_discard(struct coll_cq *cq)
 	}
 }
 
-bool coll_cq_make_room(struct coll_cq *cq, uint32_t count)
-{
-	while (cq->tail - cq->head + cq->reserved + count > cq->mask + 1) {
-		if (!coll_cq_grow(cq))
-			return false;
-	}
-	return true;
-}
-
 /* Without memory for the data, prov_errno still tells the cause. */
-void coll_cq_keep_error(struct coll_cq_entry *slot, const struct coll_cq_entry *error)
+void coll_cq_copy_entry(struct coll_cq_entry *slot, const struct coll_cq_entry *entry)
 {
-	*slot = *error;
+	*slot = *entry;
 	slot->err_data =
-		error->err_data && error->err_data_size ? malloc(error->err_data_size) : NULL;
+		entry->err_data && entry->err_data_size ? malloc(entry->err_data_size) : NULL;
 	if (slot->err_data)
-		memcpy(slot->err_data, error->err_data, error->err_data_size);
+		memcpy(slot->err_data, entry->err_data, entry->err_data_size);
 	else
 		slot->err_data_size = 0;
 }

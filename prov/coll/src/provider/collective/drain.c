@@ -27,7 +27,7 @@ static bool claim(struct coll_cq *cq, void *context, int err)
 	return false;
 }
 
-static size_t filter(struct coll_cq *cq, char *entries, fi_addr_t *sources, size_t count)
+size_t coll_cq_filter(struct coll_cq *cq, char *entries, fi_addr_t *sources, size_t count)
 {
 	size_t kept = 0;
 
@@ -46,14 +46,13 @@ static size_t filter(struct coll_cq *cq, char *entries, fi_addr_t *sources, size
 	return kept;
 }
 
-ssize_t coll_cq_read_lower(struct coll_cq *cq, void *entries, size_t count, fi_addr_t *sources,
-			   size_t *kept)
+static bool make_room(struct coll_cq *cq, uint32_t count)
 {
-	ssize_t ret = sources ? fi_cq_readfrom(cq->lower, entries, count, sources)
-			      : fi_cq_read(cq->lower, entries, count);
-
-	*kept = ret > 0 ? filter(cq, entries, sources, ret) : 0;
-	return ret;
+	while (cq->tail - cq->head + cq->reserved + count > cq->mask + 1) {
+		if (!coll_cq_grow(cq))
+			return false;
+	}
+	return true;
 }
 
 static bool drain_error(struct coll_cq *cq)
@@ -71,7 +70,7 @@ static bool drain_error(struct coll_cq *cq)
 	if (!error.err)
 		error.err = FI_EIO;
 	if (!claim(cq, error.op_context, -abs(error.err)))
-		coll_cq_push(cq, &error);
+		coll_cq_push(cq, error.op_context, &error);
 	return true;
 }
 
@@ -82,7 +81,7 @@ static bool drain_batch(struct coll_cq *cq)
 	size_t kept;
 	ssize_t ret;
 
-	if (!coll_cq_make_room(cq, DRAIN_BATCH))
+	if (!make_room(cq, DRAIN_BATCH))
 		return false;
 	memset(sources, 0xff, sizeof(sources));
 	ret = coll_cq_read_lower(cq, entries, DRAIN_BATCH, cq->has_sources ? sources : NULL, &kept);
@@ -92,7 +91,7 @@ static bool drain_batch(struct coll_cq *cq)
 		struct coll_cq_entry entry = { .src_addr = sources[i] };
 
 		memcpy(&entry, (char *) entries + i * cq->entry_size, cq->entry_size);
-		coll_cq_push(cq, &entry);
+		coll_cq_push(cq, entry.op_context, &entry);
 	}
 	return ret > 0;
 }
