@@ -23,7 +23,7 @@
 #define GRACE_SECONDS 0.5
 
 /* Nothing here is timed, so every atomic keeps the default, sequentially consistent order. */
-struct seat {
+struct slot {
 	_Atomic pid_t pid;
 	atomic_bool exited, expendable;
 	/* Exchanges entered. No rank gets two ahead of another, so two notes are enough. */
@@ -35,7 +35,7 @@ struct board {
 	/* A futex, bumped after anything that a rank may be waiting for. */
 	atomic_uint changes;
 	int size;
-	struct seat seats[];
+	struct slot slots[];
 };
 
 static void announce_change(struct board *board)
@@ -44,17 +44,17 @@ static void announce_change(struct board *board)
 	syscall(SYS_futex, &board->changes, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-/* Returns whether the seat's rank came to this round. */
-static bool await_seat(struct launch *launch, struct seat *seat, unsigned long round)
+/* Returns whether the slot's rank came to this round. */
+static bool await_slot(struct launch *launch, struct slot *slot, unsigned long round)
 {
 	static const struct timespec slice = { .tv_nsec = LAUNCH_IDLE_NS };
 	struct board *board = launch->state;
 
 	for (;;) {
 		unsigned int seen = board->changes;
-		bool absent = seat->exited || seat->expendable;
+		bool absent = slot->exited || slot->expendable;
 
-		if (seat->round >= round)
+		if (slot->round >= round)
 			return true;
 		if (absent)
 			return false;
@@ -68,7 +68,7 @@ static bool await_seat(struct launch *launch, struct seat *seat, unsigned long r
 static int fork_allgather(struct launch *launch, const void *mine, size_t length, void *all)
 {
 	struct board *board = launch->state;
-	struct seat *own = &board->seats[launch->rank];
+	struct slot *own = &board->slots[launch->rank];
 	size_t done = 0;
 
 	do {
@@ -80,11 +80,11 @@ static int fork_allgather(struct launch *launch, const void *mine, size_t length
 		own->round = round;
 		announce_change(board);
 		for (int rank = 0; rank < launch->size; rank++) {
-			struct seat *seat = &board->seats[rank];
-			bool came = await_seat(launch, seat, round);
+			struct slot *slot = &board->slots[rank];
+			bool came = await_slot(launch, slot, round);
 
 			if (piece && came)
-				memcpy((char *) all + rank * length + done, seat->notes[round % 2],
+				memcpy((char *) all + rank * length + done, slot->notes[round % 2],
 				       piece);
 			else if (piece)
 				memset((char *) all + rank * length + done, 0, piece);
@@ -98,7 +98,7 @@ void launch_expect_loss(struct launch *launch, int rank)
 {
 	struct board *board = launch->state;
 
-	board->seats[rank].expendable = true;
+	board->slots[rank].expendable = true;
 	announce_change(board);
 }
 
@@ -106,7 +106,7 @@ pid_t launch_pid(const struct launch *launch, int rank)
 {
 	struct board *board = launch->state;
 
-	return board->seats[rank].pid;
+	return board->slots[rank].pid;
 }
 
 /* Returns whether a rank that ended with this wait status lets the job go on. */
@@ -116,7 +116,7 @@ static bool ended_well(struct board *board, int rank, int status)
 		return true;
 	if (WIFEXITED(status))
 		warnx("rank %d failed with status %d", rank, WEXITSTATUS(status));
-	else if (WTERMSIG(status) == SIGKILL && board->seats[rank].expendable)
+	else if (WTERMSIG(status) == SIGKILL && board->slots[rank].expendable)
 		return true;
 	else
 		warnx("rank %d died: %s", rank, strsignal(WTERMSIG(status)));
@@ -129,18 +129,18 @@ static int reap(struct board *board)
 	int running = 0, status = 0;
 
 	for (int rank = 0; rank < board->size; rank++) {
-		struct seat *seat = &board->seats[rank];
-		pid_t ended = seat->exited ? 0 : waitpid(seat->pid, &status, WNOHANG);
+		struct slot *slot = &board->slots[rank];
+		pid_t ended = slot->exited ? 0 : waitpid(slot->pid, &status, WNOHANG);
 
 		if (ended) {
-			seat->exited = true;
+			slot->exited = true;
 			if (ended < 0)
 				warn("cannot wait for rank %d", rank);
 			if (ended < 0 || !ended_well(board, rank, status))
 				return -1;
 			announce_change(board);
 		}
-		running += !seat->exited && !seat->expendable;
+		running += !slot->exited && !slot->expendable;
 	}
 	return running;
 }
@@ -163,24 +163,24 @@ static int supervise(struct board *board, unsigned int deadline, const sigset_t 
 	return running < 0;
 }
 
-static bool is_left(const struct seat *seat)
+static bool is_left(const struct slot *slot)
 {
-	return seat->pid && !seat->exited;
+	return slot->pid && !slot->exited;
 }
 
 /* SIGTERM comes first, since libfabric's shm provider then removes its files from /dev/shm. */
 static void end_leftovers(struct board *board)
 {
-	struct seat *end = board->seats + board->size;
+	struct slot *end = board->slots + board->size;
 	double limit = clock_seconds() + GRACE_SECONDS;
 
-	for (struct seat *seat = board->seats; seat < end; seat++)
-		if (is_left(seat))
-			kill(seat->pid, seat->expendable ? SIGKILL : SIGTERM);
-	for (struct seat *seat = board->seats; seat < end; seat++) {
-		while (is_left(seat) && !waitpid(seat->pid, NULL, WNOHANG)) {
+	for (struct slot *slot = board->slots; slot < end; slot++)
+		if (is_left(slot))
+			kill(slot->pid, slot->expendable ? SIGKILL : SIGTERM);
+	for (struct slot *slot = board->slots; slot < end; slot++) {
+		while (is_left(slot) && !waitpid(slot->pid, NULL, WNOHANG)) {
 			if (clock_seconds() > limit)
-				kill(seat->pid, SIGKILL);
+				kill(slot->pid, SIGKILL);
 			usleep(LAUNCH_IDLE_NS / 1000);
 		}
 	}
@@ -192,7 +192,7 @@ static void become_rank(struct launch *launch, pid_t parent, bool pin)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(1);
-	board->seats[launch->rank].pid = getpid();
+	board->slots[launch->rank].pid = getpid();
 	if (pin)
 		launch_pin(launch->rank, launch->size);
 	/* After this, every rank's pid is on the board. */
@@ -215,7 +215,7 @@ static int fork_and_supervise(struct board *board, const struct launch_options *
 	pthread_sigmask(SIG_BLOCK, &child_ended, &old_mask);
 	fflush(NULL);
 	for (; launch.rank < launch.size && (child = fork()) > 0; launch.rank++)
-		board->seats[launch.rank].pid = child;
+		board->slots[launch.rank].pid = child;
 	if (!child) {
 		pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
 		become_rank(&launch, parent, options->pin);
@@ -232,7 +232,7 @@ static int fork_and_supervise(struct board *board, const struct launch_options *
 
 int launch_fork_run(const struct launch_options *options, launch_rank_fn rank_main, void *context)
 {
-	size_t length = sizeof(struct board) + options->ranks * sizeof(struct seat);
+	size_t length = sizeof(struct board) + options->ranks * sizeof(struct slot);
 	struct board *board;
 	int failed;
 

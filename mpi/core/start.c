@@ -19,14 +19,14 @@
 #define REASON_MAX 256
 
 /* What a rank tells the others after a step. */
-struct card {
+struct vote {
 	bool failed;
 	char text[REASON_MAX - 1]; /* the reason, or else the step's result */
 };
 
 struct election {
-	struct card mine;
-	struct card *all;
+	struct vote mine;
+	struct vote *all;
 	/* The first failure, which concerns the best candidate. */
 	int culprit;
 	char reason[REASON_MAX];
@@ -62,9 +62,9 @@ static bool agree(struct election *election)
 	const struct coll_mpi_host *host = &coll_mpi_endpoint.host;
 	int rank = 0;
 
-	if (host->allgather(&election->mine, election->all, sizeof(struct card)))
-		election->all[0] = (struct card){ true, "MPI's own allgather failed" };
-	election->mine = (struct card){ 0 };
+	if (host->allgather(&election->mine, election->all, sizeof(struct vote)))
+		election->all[0] = (struct vote){ true, "MPI's own allgather failed" };
+	election->mine = (struct vote){ 0 };
 	while (rank < host->size && !election->all[rank].failed)
 		rank++;
 	if (rank < host->size && !election->reason[0]) {
@@ -197,10 +197,10 @@ void coll_mpi_say_why_not(int rank, const char *reason)
 
 bool coll_mpi_start(const struct coll_mpi_host *host)
 {
-	struct election election = { .all = calloc(host->size, sizeof(struct card)) };
+	struct election election = { .all = calloc(host->size, sizeof(struct vote)) };
 	bool started;
 
-	/* Without room for the cards, this rank could not even tell the others. */
+	/* Without room for the votes, this rank could not even tell the others. */
 	if (!election.all) {
 		fprintf(stderr, "ofi_coll: rank %d: out of memory\n", host->rank);
 		abort();
