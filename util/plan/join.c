@@ -100,7 +100,7 @@ static uint64_t shared_memory(const struct request *request)
 {
 	uint32_t members = fullest_node(request);
 
-	if (members == 1)
+	if (members <= 1)
 		return 0;
 	return sizeof(struct coll_shm) + sizeof(struct coll_segment) +
 	       members * sizeof(struct coll_shm_peer) + coll_geometry_of(members).size / members;

@@ -56,8 +56,8 @@ struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_
 struct coll_group *coll_duplicate_keeper(const struct coll_engine *engine, uint32_t origin,
 					 uint32_t path)
 {
-	while (path) {
-		uint32_t field = fields[generation_of(path) - 1];
+	for (size_t generation = generation_of(path); generation--;) {
+		uint32_t field = fields[generation];
 		struct coll_group *parent = coll_engine_group_at(engine, origin, path & ~field);
 
 		if (parent)

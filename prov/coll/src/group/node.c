@@ -52,6 +52,9 @@ int coll_node_start(struct coll_node_setup *node)
 {
 	const struct coll_process_info *own = &node->infos[node->rank];
 
+	node->node_of = malloc(node->size * sizeof(*node->node_of));
+	if (!node->node_of)
+		return -FI_ENOMEM;
 	for (uint32_t rank = 0; own->shm_id && rank < node->size; rank++) {
 		const struct coll_process_info *other = &node->infos[rank];
 		const char *reason = other->shm_id
@@ -61,8 +64,7 @@ int coll_node_start(struct coll_node_setup *node)
 		if (reason && other->place.host == own->place.host)
 			log_left_out(rank, reason);
 	}
-	node->node_of = malloc(node->size * sizeof(*node->node_of));
-	return node->node_of ? find_nodes(node) : -FI_ENOMEM;
+	return find_nodes(node);
 }
 
 static void hold(struct coll_node_setup *node, struct coll_segment *segment)

@@ -64,6 +64,8 @@ struct coll_xfer {
 	bool must_arrive;
 	/* Send: it may wait for the next poll, so as to travel with others. */
 	bool may_wait;
+	/* The transport's own, which starts at 0. */
+	uint8_t in_flight;
 	/* Send: this many sends, with equal content, carry the same bytes. */
 	uint32_t fanout;
 	uint64_t content;
@@ -75,7 +77,6 @@ struct coll_xfer {
 
 	/* The transport's own, which start empty. */
 	struct coll_list entry;
-	uint32_t in_flight;
 	void *held;
 };
 

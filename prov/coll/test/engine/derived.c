@@ -161,7 +161,7 @@ static void check_part(const struct sim_group *part, const int32_t *colors, cons
 	}
 	cr_assert(shape->size == size && shape->rank == rank);
 	cr_assert_eq(shape->oversubscribed, oversubscribed);
-	cr_assert_eq(shape->node_count, __builtin_popcount(nodes));
+	cr_assert_eq(shape->node_count, (uint32_t) __builtin_popcount(nodes));
 }
 
 Test(derived, a_split_orders_each_color_by_key_and_shows_in_no_statistics)
