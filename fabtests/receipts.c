@@ -85,6 +85,39 @@ TEST(receipts, a_root_that_runs_ahead_gets_one_for_every_32_kib, .ranks = 2)
 	group_close(&group);
 }
 
+/* Both receivers invite their first large message. Rank 1 then stops reading, and rank 2 goes on.
+ */
+TEST(receipts, one_member_s_does_not_complete_a_send_to_another, .ranks = 3)
+{
+	struct group idle = { .members = { 0, 1 }, .size = 2 };
+	struct group busy = { .members = { 0, 2 }, .size = 2 };
+	struct call unread = plain_call(FI_COLL_BROADCAST, 10 * KIB, 0), read = unread;
+	struct world *world;
+
+	if (skip_if(!tcp_carries_all(), NOT_TCP))
+		return;
+	world = endpoint_open(NULL, NULL);
+	group_join_connected(world, &idle);
+	group_join_connected(world, &busy);
+	if (job.rank)
+		call_start(job.rank == 1 ? &idle : &busy, job.rank == 1 ? &unread : &read);
+	job_barrier(NULL);
+	if (!job.rank) {
+		call_start(&idle, &unread);
+		progress_for(world, 20);
+		call_start(&busy, &read);
+	}
+	if (job.rank != 1)
+		call_finish(&read);
+	CHECK(!unread.request.done);
+	job_barrier(NULL);
+	if (job.rank != 2)
+		call_finish(&unread);
+	group_close(&idle);
+	group_close(&busy);
+	endpoint_close(world);
+}
+
 /*
  * A receipt cannot be injected over net of libfabric 1.17. The root's first broadcast wants one,
  * and rank 1, which has never sent, must allocate for it. Each allocation fails in turn.

@@ -51,7 +51,7 @@ static const char *class_name(const struct coll_shape *shape)
 	case COLL_ON_NODE:
 		return "one node";
 	case COLL_ON_OVERSUBSCRIBED:
-		return "a crowded node";
+		return "an oversubscribed node";
 	case COLL_ON_NETWORK:
 		return "a node for each member";
 	default:

@@ -7,11 +7,11 @@
 #include "base/base.h"
 
 #define NODE COLL_ON_NODE
-#define CROWDED COLL_ON_OVERSUBSCRIBED
+#define OVERSUB COLL_ON_OVERSUBSCRIBED
 #define NETWORK COLL_ON_NETWORK
 #define CLUSTER COLL_ON_CLUSTER
 #define PACKED COLL_ON_PACKED
-#define LOCAL (NODE | CROWDED)
+#define LOCAL (NODE | OVERSUB)
 #define REMOTE (NETWORK | CLUSTER)
 #define ALL (LOCAL | REMOTE)
 
@@ -30,15 +30,15 @@
 static const struct coll_row barrier[] = {
 	{ ALL,     UPTO(2),   ANY,             &coll_barrier_flat },
 	{ NODE,    UPTO(4),   ANY,             &coll_barrier_flat },
-	{ CROWDED, UPTO(8),   ANY,             &coll_barrier_flat },
-	{ CROWDED, ANY,       ANY,             &coll_barrier_central },
+	{ OVERSUB, UPTO(8),   ANY,             &coll_barrier_flat },
+	{ OVERSUB, ANY,       ANY,             &coll_barrier_central },
 	{ CLUSTER, ANY,       ANY,             &coll_barrier_two_level },
 	{ ALL,     ANY,       ANY,             &coll_barrier_dissemination },
 };
 
 static const struct coll_row broadcast[] = {
 	{ ALL,     UPTO(2),   ANY,             &coll_broadcast_flat },
-	{ CROWDED, ANY,       ANY,             &coll_broadcast_flat },
+	{ OVERSUB, ANY,       ANY,             &coll_broadcast_flat },
 	{ NODE,    UPTO(8),   ANY,             &coll_broadcast_flat },
 	{ NODE,    UPTO(64),  FROM(8 * KIB),   &coll_broadcast_flat },
 	{ NODE,    ANY,       ANY,             &coll_broadcast_knomial },
@@ -53,7 +53,7 @@ static const struct coll_row broadcast[] = {
 
 static const struct coll_row alltoall[] = {
 	{ ALL,     UPTO(8),   ANY,             &coll_alltoall_flat },
-	{ CROWDED, UPTO(64),  ANY,             &coll_alltoall_flat },
+	{ OVERSUB, UPTO(64),  ANY,             &coll_alltoall_flat },
 	{ NODE,    UPTO(32),  ANY,             &coll_alltoall_flat },
 	{ ALL,     ANY,       UPTO(256),       &coll_alltoall_bruck },
 	{ ALL,     ANY,       UPTO(32 * KIB),  &coll_alltoall_flat },
@@ -64,8 +64,8 @@ static const struct coll_row allreduce[] = {
 	{ NODE,    UPTO(2),   UPTO(256 * KIB), &coll_allreduce_doubling },
 	{ NETWORK, UPTO(2),   UPTO(512 * KIB), &coll_allreduce_doubling },
 	{ NODE,    UPTO(4),   UPTO(1 * KIB),   &coll_allreduce_flat },
-	{ CROWDED, UPTO(8),   UPTO(1 * KIB),   &coll_allreduce_flat },
-	{ CROWDED, ANY,       UPTO(64 * KIB),  &coll_allreduce_central },
+	{ OVERSUB, UPTO(8),   UPTO(1 * KIB),   &coll_allreduce_flat },
+	{ OVERSUB, ANY,       UPTO(64 * KIB),  &coll_allreduce_central },
 	{ CLUSTER, ANY,       UPTO(16 * KIB),  &coll_allreduce_two_level },
 	{ CLUSTER, ANY,       ANY,             &coll_allreduce_two_level_split },
 	{ NODE,    ANY,       UPTO(4 * KIB),   &coll_allreduce_doubling },
@@ -74,7 +74,7 @@ static const struct coll_row allreduce[] = {
 	{ NETWORK, MANY(32),  FROM(256 * KIB), &coll_allreduce_split },
 	{ NETWORK, MANY(128), FROM(1 * MIB),   &coll_allreduce_split },
 	{ NODE,    UPTO(16),  ANY,             &coll_allreduce_split },
-	{ CROWDED, UPTO(64),  ANY,             &coll_allreduce_split },
+	{ OVERSUB, UPTO(64),  ANY,             &coll_allreduce_split },
 	{ ALL,     UPTO(32),  FROM(8 * MIB),   &coll_allreduce_ring },
 	{ ALL,     ANY,       ANY,             &coll_allreduce_circulant },
 	{ ALL,     UPTO(16),  ANY,             &coll_allreduce_split },
@@ -85,7 +85,7 @@ static const struct coll_row allgather[] = {
 	{ ALL,     UPTO(3),   ANY,             &coll_allgather_flat },
 	{ NODE,    UPTO(8),   ANY,             &coll_allgather_flat },
 	{ NODE,    UPTO(64),  FROM(8 * KIB),   &coll_allgather_flat },
-	{ CROWDED, UPTO(64),  ANY,             &coll_allgather_flat },
+	{ OVERSUB, UPTO(64),  ANY,             &coll_allgather_flat },
 	{ PACKED,  FROM(9),   MEDIUM,          &coll_allgather_ring },
 	{ CLUSTER, ANY,       ANY,             &coll_allgather_two_level },
 	{ NETWORK, MANY(32),  FROM(8 * KIB),   &coll_allgather_flat },
@@ -100,7 +100,7 @@ static const struct coll_row reduce_scatter[] = {
 	{ ALL,     UPTO(3),   ANY,             &coll_reduce_scatter_flat },
 	{ NODE,    UPTO(8),   ANY,             &coll_reduce_scatter_flat },
 	{ NODE,    UPTO(64),  FROM(8 * KIB),   &coll_reduce_scatter_flat },
-	{ CROWDED, UPTO(64),  ANY,             &coll_reduce_scatter_flat },
+	{ OVERSUB, UPTO(64),  ANY,             &coll_reduce_scatter_flat },
 	{ NETWORK, MANY(32),  MEDIUM,          &coll_reduce_scatter_flat },
 	{ NETWORK, FROM(9),   ANY,             &coll_reduce_scatter_circulant },
 	{ ALL,     ANY,       UPTO(128 * KIB), &coll_reduce_scatter_circulant },
@@ -111,7 +111,7 @@ static const struct coll_row reduce_scatter[] = {
 
 static const struct coll_row reduce[] = {
 	{ ALL,     UPTO(2),   ANY,             &coll_reduce_flat },
-	{ CROWDED, ANY,       ANY,             &coll_reduce_flat },
+	{ OVERSUB, ANY,       ANY,             &coll_reduce_flat },
 	{ NODE,    UPTO(8),   UPTO(16 * KIB),  &coll_reduce_flat },
 	{ CLUSTER, ANY,       UPTO(32 * KIB),  &coll_reduce_two_level },
 	{ CLUSTER, ANY,       ANY,             &coll_reduce_two_level_split },
@@ -170,7 +170,7 @@ static const struct coll_row reduce_scatterv[] = {
 };
 
 static const struct coll_row scan[] = {
-	{ CROWDED, ANY,       FROM(16 * KIB),  &coll_scan_chain },
+	{ OVERSUB, ANY,       FROM(16 * KIB),  &coll_scan_chain },
 	{ NETWORK, FROM(9),   UPTO(8 * MIB),   &coll_scan_doubling },
 	{ PACKED,  MANY(128), FROM(16 * MIB),  &coll_scan_chain },
 	{ ALL,     UPTO(16),  FROM(4 * MIB),   &coll_scan_chain },
@@ -178,7 +178,7 @@ static const struct coll_row scan[] = {
 };
 
 static const struct coll_row exscan[] = {
-	{ CROWDED, ANY,       FROM(16 * KIB),  &coll_exscan_chain },
+	{ OVERSUB, ANY,       FROM(16 * KIB),  &coll_exscan_chain },
 	{ NETWORK, FROM(9),   UPTO(8 * MIB),   &coll_exscan_doubling },
 	{ PACKED,  MANY(128), FROM(16 * MIB),  &coll_exscan_chain },
 	{ ALL,     UPTO(16),  FROM(4 * MIB),   &coll_exscan_chain },

@@ -12,6 +12,7 @@
 
 /* Beyond its data. It keeps the unread messages fewer than a header has window numbers. */
 #define COLL_CREDIT_PER_MESSAGE 1024
+#define COLL_MOST_DUPLICATES_AHEAD 64
 
 /*
  * Members in step have two messages unpaid, and up to a quarter of the credit more. At any size
@@ -42,6 +43,33 @@ static COLL_HOT bool coll_credit_is_due(const struct coll_group *group,
 					const struct coll_member *member)
 {
 	return member->owed >= group->credit / 4;
+}
+
+/*
+ * A duplicate is made and closed with no message, so a run of them would have credit without end.
+ * Each therefore starts with what the last left unpaid, until a CTS shows that the peer has got
+ * this far.
+ */
+static inline void coll_credit_inherit(struct coll_member *member, struct coll_member *parents)
+{
+	member->spent = member->inherited = parents->unpaid;
+	parents->unpaid = 0;
+}
+
+static inline void coll_credit_bequeath(const struct coll_group *group,
+					const struct coll_member *member,
+					struct coll_member *parents)
+{
+	uint32_t toll =
+		member->spent > member->inherited ? group->credit / COLL_MOST_DUPLICATES_AHEAD : 0;
+
+	parents->unpaid = MIN(parents->unpaid + member->spent + toll, group->credit);
+}
+
+static inline void coll_credit_forgive(struct coll_member *member)
+{
+	member->spent -= MIN(member->inherited, member->spent);
+	member->inherited = 0;
 }
 
 /* The quarters for a header that is sure to be sent. */

@@ -53,6 +53,15 @@ struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_
 	return COLL_HASH_FIND(engine->duplicates, key_of(origin, path));
 }
 
+struct coll_group *coll_duplicate_parent(const struct coll_group *group)
+{
+	size_t generation = generation_of(group->path);
+
+	return generation ? coll_engine_group_at(group->engine, group->origin,
+						 group->path & ~fields[generation - 1])
+			  : NULL;
+}
+
 struct coll_group *coll_duplicate_keeper(const struct coll_engine *engine, uint32_t origin,
 					 uint32_t path)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Requests start in the group's order and complete in it. One starts beside earlier ones unless it
- * shares memory with them that either writes. The oldest always runs, on every member, so members
- * need not agree on how many others do.
+ * shares memory with them that either writes, or is a barrier. The oldest always runs, on every
+ * member, so members need not agree on how many others do.
  */
 #include "engine/executor.h"
 
@@ -265,7 +265,9 @@ static COLL_HOT struct coll_extent hull(struct coll_extent a, struct coll_extent
 static __attribute__((noinline)) bool admit_beside(struct coll_group *group,
 						   const struct coll_request *request)
 {
-	if (group->active_count == COLL_MAX_ACTIVE ||
+	/* A barrier's message says that its sender has finished all earlier collectives. */
+	if (request->schedule->call.kind == FI_COLL_BARRIER ||
+	    group->active_count == COLL_MAX_ACTIVE ||
 	    group->active_bytes + request->weight > ACTIVE_BYTES)
 		return false;
 	if (group->active_count == 1) {

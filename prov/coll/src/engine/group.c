@@ -59,7 +59,10 @@ static void enter_table(struct coll_group *group, struct coll_engine *engine,
 static void leave_table(struct coll_group *group)
 {
 	struct coll_engine *engine = group->engine;
+	struct coll_group *parent = coll_duplicate_parent(group);
 
+	for (uint32_t rank = 0; parent && rank < coll_group_size(group); rank++)
+		coll_credit_bequeath(group, &group->members[rank], &parent->members[rank]);
 	coll_unexpected_drop_all(group);
 	coll_spares_free(group);
 	coll_list_remove(&group->busy);
@@ -140,11 +143,13 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 	if (coll_duplicate_enter(group))
 		return -FI_ENOMEM;
 	parent->duplicates++;
-	for (uint32_t rank = 0; rank < coll_group_size(group); rank++)
+	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
 		group->members[rank] =
 			(struct coll_member){ .peer = parent->members[rank].peer,
 					      .handle = parent->members[rank].handle,
 					      .failed = parent->members[rank].failed };
+		coll_credit_inherit(&group->members[rank], &parent->members[rank]);
+	}
 	/* A broken parent has dropped whatever had come for its duplicates. */
 	if (coll_group_is_broken(parent))
 		coll_group_break(group, &parent->fault, true);

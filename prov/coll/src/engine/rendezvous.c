@@ -247,6 +247,7 @@ static void hear_cts(struct coll_task *task, const struct coll_msg *msg)
 		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
 		return;
 	}
+	coll_credit_forgive(task->member);
 	xfer->cookie = cts.cookie;
 	xfer->moved = cts.pulled;
 	xfer->peer->pulls &= !cts.cannot_pull;

@@ -43,6 +43,8 @@ struct coll_member {
 	uint32_t handle;
 	/* Credit that we have used with it; and what it has used with us, and is due back. */
 	uint32_t spent, owed;
+	/* What closed duplicates have left unpaid; and the part of `spent` that came from such. */
+	uint32_t unpaid, inherited;
 	bool failed, answered;
 };
 

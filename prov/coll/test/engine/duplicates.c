@@ -2,6 +2,7 @@
 /* The paths that name duplicates, and messages that come before their duplicate is made. */
 #include <criterion/criterion.h>
 
+#include "engine/credit.h"
 #include "engine/duplicate.h"
 #include "engine/failure.h"
 #include "engine/group.h"
@@ -111,6 +112,42 @@ Test(duplicates, a_member_may_use_a_tree_of_them_before_the_others_have_made_any
 			close_duplicate(groups[i / MEMBERS][i % MEMBERS]);
 		sim_close();
 	}
+}
+
+Test(duplicates, a_root_that_uses_one_after_another_is_slowed_down)
+{
+	const struct sim_call call = { FI_COLL_BROADCAST, .count = 4 };
+	struct sim_group **world = open_world(0), *groups[MEMBERS];
+	uint32_t ahead = 0;
+
+	for (;; ahead++) {
+		cr_assert_leq(ahead, COLL_MOST_DUPLICATES_AHEAD);
+		groups[0] = duplicate(world[0]);
+		cr_assert_eq(sim_post(groups[0], &call), 0);
+		sim_settle();
+		if (!groups[0]->succeeded)
+			break;
+		close_duplicate(groups[0]);
+	}
+	for (uint32_t i = 0; i <= ahead; i++) {
+		for (uint32_t rank = 1; rank < MEMBERS; rank++) {
+			groups[rank] = duplicate(world[rank]);
+			cr_assert_eq(sim_post(groups[rank], &call), 0);
+		}
+		sim_settle();
+		for (uint32_t rank = 1; rank < MEMBERS; rank++) {
+			cr_assert_eq(groups[rank]->succeeded, 1);
+			close_duplicate(groups[rank]);
+		}
+	}
+	cr_assert_eq(groups[0]->succeeded, 1);
+	close_duplicate(groups[0]);
+	groups[0] = duplicate(world[0]);
+	cr_assert_eq(sim_post(groups[0], &call), 0);
+	sim_settle();
+	cr_assert_eq(groups[0]->succeeded, 1, "the debt outlasted the others' catching up");
+	close_duplicate(groups[0]);
+	sim_close();
 }
 
 /* Rank 0 makes its duplicate and waits in a barrier. Then the parent breaks, before or after. */

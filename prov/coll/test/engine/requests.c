@@ -65,6 +65,23 @@ Test(requests, a_call_that_has_finished_completes_only_after_those_before_it)
 	sim_close();
 }
 
+Test(requests, a_barrier_starts_only_once_the_calls_before_it_have_finished)
+{
+	const struct sim_call waits = { FI_COLL_BROADCAST, 4, .root = 1 }, barrier = { 0 };
+	struct sim_group **world;
+
+	sim_open((struct sim_config){ .size = 2 });
+	world = sim_world();
+	post(world[0], waits);
+	post(world[0], barrier);
+	sim_settle();
+	cr_assert_eq(sim.messages[COLL_MSG_DATA], 0);
+	post(world[1], waits);
+	post(world[1], barrier);
+	sim_finish_well(world);
+	sim_close();
+}
+
 Test(requests, a_mismatch_in_a_later_call_lets_the_earlier_ones_finish_everywhere)
 {
 	for (uint32_t seed = 0; seed < 4 * RUNS; seed++) {

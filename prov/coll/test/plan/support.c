@@ -50,7 +50,7 @@ struct coll_shape shape_of(uint32_t size, enum layout layout)
 		node_of[rank] = lowest[node_number(rank, size, layout)];
 	if (coll_shape_init(&shape, size, 0, node_of))
 		cr_assert_fail("no shape for %u members", size);
-	shape.oversubscribed = layout == CROWDED_NODE;
+	shape.oversubscribed = layout == OVERSUBSCRIBED_NODE;
 	free(node_of);
 	return shape;
 }

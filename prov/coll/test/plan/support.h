@@ -17,7 +17,7 @@
 
 enum layout {
 	ONE_NODE,
-	CROWDED_NODE,
+	OVERSUBSCRIBED_NODE,
 	LONE_RANKS,
 	/* The rest have several nodes, if the group is large enough. */
 	NODES_OF_EIGHT,

@@ -115,6 +115,8 @@ static int fit_to_provider(struct coll_ofi *ofi)
 			  !ofi->port.shortest && info->ep_attr->protocol != FI_PROTO_SOCK_TCP;
 	ofi->direct_max = info->rx_attr->size - MIN(mailboxes, info->rx_attr->size);
 	ofi->address.slot_size = slot_size;
+	/* A sender tells receipts apart by their cookies, so no two receivers may use the same. */
+	ofi->last_cookie = coll_hash(&ofi->address, sizeof(ofi->address), 0) % (COLL_TAG_SHORT / 2);
 	ofi->base.put_max = ofi->injects_arrive ? ofi->inject_size : 0;
 	ofi->port.slot_size = slot_size;
 	ofi->port.mailbox_ignore = ofi->one_tag ? 0 : COLL_TAG_DIRECT - 1;
