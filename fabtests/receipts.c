@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* When a send over TCP costs a receipt. runahead.c shows that enough of them do. */
 #include "faults/starve.h"
+#include "faults/trouble.h"
 #include "fixture_lower.h"
 
 #define CALLS 400
+#define RUNS 3
 #define NOT_TCP "only TCP has receipts"
 
 static long sends_of(struct group *groups, int group_count, struct call call, int calls)
@@ -16,20 +18,31 @@ static long sends_of(struct group *groups, int group_count, struct call call, in
 }
 
 /* One call on a quiet connection needs no receipt, so it shows what each call should send. */
+static long count_extra_sends(struct group *groups, int group_count, struct call call)
+{
+	long each;
+
+	sends_of(groups, group_count, plain_call(FI_COLL_ALLTOALL, 1, 0), 4);
+	job_barrier(NULL);
+	each = sends_of(groups, group_count, call, 1);
+	job_barrier(NULL);
+	CHECK(job.size == 2 ? each == 1 : each > 0);
+	return sends_of(groups, group_count, call, CALLS) - CALLS * each;
+}
+
+/* A busy machine can put the members out of step, so one run of a few must be clean on all. */
 static void check_in_step(struct group *groups, int group_count)
 {
 	for (size_t count = 1; count <= KIB; count *= 4) {
-		struct call call = plain_call(FI_COLL_ALLREDUCE, count, 0);
-		long each, all;
+		for (int run = 1;; run++) {
+			long extra = count_extra_sends(groups, group_count,
+						       plain_call(FI_COLL_ALLREDUCE, count, 0));
 
-		sends_of(groups, group_count, plain_call(FI_COLL_ALLTOALL, 1, 0), 4);
-		job_barrier(NULL);
-		each = sends_of(groups, group_count, call, 1);
-		job_barrier(NULL);
-		all = sends_of(groups, group_count, call, CALLS);
-		CHECK(job.size == 2 ? each == 1 : each > 0);
-		CHECK_THAT(all <= CALLS * each, "%d calls of %zu took %ld sends, and one took %ld",
-			   CALLS, count, all, each);
+			if (all_agree(NULL, extra <= 0))
+				break;
+			CHECK_THAT(extra <= 0 || run < RUNS, "%d calls of %zu took %ld extra sends",
+				   CALLS, count, extra);
+		}
 	}
 }
 

@@ -47,6 +47,8 @@ struct coll_join {
 	uint32_t shrink;
 	uint64_t *excluded;
 	size_t excluded_count;
+	/* Some were only silent, so nobody is to call them dead. */
+	bool excludes_silent;
 };
 
 void coll_attempt_fail(struct coll_join *join, const struct coll_fault *fault, bool found_here);

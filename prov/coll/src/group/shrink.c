@@ -23,6 +23,8 @@ static int note_excluded(struct coll_join *join, const struct coll_membership *f
 	if (!names)
 		return -FI_ENOMEM;
 	join->excluded = names;
+	join->excludes_silent |= from->group.fault.cause == COLL_CAUSE_SILENT ||
+				 join->fault.cause == COLL_CAUSE_SILENT;
 	for (uint32_t rank = 0; rank < coll_group_size(&from->group); rank++) {
 		if (from->group.members[rank].failed)
 			names[join->excluded_count++] = from->roster->members[rank].contact->name;
@@ -40,6 +42,7 @@ static void send_excluded(const struct coll_join *join, uint32_t to)
 		struct coll_join_hdr hdr = coll_attempt_header(membership, COLL_JOIN_FAILED, to);
 
 		hdr.round = join->shrink;
+		hdr.offset = join->excludes_silent;
 		hdr.len = (1 + count) * sizeof(*words);
 		memcpy(words + 1, join->excluded + first, count * sizeof(*words));
 		coll_channel_notify(membership->ctx, membership->roster->members[to].addr, hdr,
@@ -124,9 +127,10 @@ bool coll_shrink_retry(struct coll_join *join)
 	return !ret;
 }
 
-static void hear_names(struct coll_membership *membership, const char *names, size_t len)
+static void hear_names(struct coll_membership *membership, const char *names, size_t len,
+		       enum coll_cause cause)
 {
-	struct coll_fault fault = { .cause = COLL_CAUSE_DEAD,
+	struct coll_fault fault = { .cause = cause,
 				    .reporter = coll_group_rank(&membership->group) };
 	uint64_t name;
 
@@ -160,7 +164,8 @@ void coll_shrink_hear(struct coll_context *ctx, const struct coll_join_hdr *hdr,
 
 		if (membership->lineage.id != id)
 			continue;
-		hear_names(membership, (const char *) payload + sizeof(id), hdr->len - sizeof(id));
+		hear_names(membership, (const char *) payload + sizeof(id), hdr->len - sizeof(id),
+			   hdr->offset ? COLL_CAUSE_SILENT : COLL_CAUSE_DEAD);
 		ended = hdr->round <= membership->lineage.shrinks &&
 			hdr->key != membership->lineage.last_attempt;
 		open |= membership->key == hdr->key ||

@@ -21,7 +21,10 @@ enum coll_join_kind {
 	/* `round` is the rank that is asked, and comes back in the answer. */
 	COLL_JOIN_PROBE,
 	COLL_JOIN_ALIVE,
-	/* From a lineage's `round`-th shrink. The payload is the lineage, and names that failed. */
+	/*
+	 * From a lineage's `round`-th shrink. The payload is the lineage, and names that failed.
+	 * `offset` is 1 if they may only be silent.
+	 */
 	COLL_JOIN_FAILED,
 	/* A probe from a member that has joined, which only those still joining answer. */
 	COLL_JOIN_PROBE_PENDING,
