@@ -17,13 +17,12 @@ static const int moments[] = { 0, 2, 6 };
 struct exchange {
 	struct group group;
 	struct call call;
-	uint32_t timeout;
-};
+	};
 
 static void interrupt(struct world *world, struct exchange *exchange, int turns, uint32_t timeout)
 {
 	team_join(world, &exchange->group);
-	exchange->timeout = timeout;
+	
 	exchange->call = plain_call(FI_COLL_ALLTOALL, HUGE_COUNT, 0);
 	call_prepare(&exchange->group, &exchange->call);
 	set_timeout(&exchange->group, timeout);
@@ -104,23 +103,15 @@ TEST(fault_buffers, are_left_alone_after_a_timeout, .ranks = COUNT_OF(moments))
 	at_each_moment(150, time_out);
 }
 
-/* With no timeout, the error may wait until the lower provider has returned the buffer. */
 static void abort_group(struct exchange *exchange)
 {
-	struct world *world = exchange->group.world;
+	double started = now_ms();
 
-	CHECK_OK(world->ops->abort(exchange->group.mc));
-	progress_for(world, 30);
-	if (on_one_node())
-		call_wait(&exchange->call);
-	if (exchange->call.request.done) {
-		scribble(&exchange->call);
-		resume_rank(1);
-	} else {
-		resume_rank(1);
-		call_wait(&exchange->call);
-		scribble(&exchange->call);
-	}
+	CHECK_OK(exchange->group.world->ops->abort(exchange->group.mc));
+	call_wait(&exchange->call);
+	CHECK(now_ms() - started <= CLOSE_LIMIT_MS);
+	scribble(&exchange->call);
+	resume_rank(1);
 }
 
 TEST(fault_buffers, are_left_alone_after_an_abort, .ranks = COUNT_OF(moments))
@@ -128,22 +119,16 @@ TEST(fault_buffers, are_left_alone_after_an_abort, .ranks = COUNT_OF(moments))
 	at_each_moment(0, abort_group);
 }
 
-/* With no timeout, the group refuses to close while the lower provider has the buffer. */
 static void close_group(struct exchange *exchange)
 {
-	int ret = fi_close(&exchange->group.mc->fid);
+	double started = now_ms();
 
-	CHECK_THAT(!ret || (ret == -FI_EBUSY && !exchange->timeout && !on_one_node()),
-		   "fi_close gave %d", ret);
-	if (!ret) {
-		exchange->group.mc = NULL;
-		scribble(&exchange->call);
-	}
+	group_close(&exchange->group);
+	CHECK(now_ms() - started <= CLOSE_LIMIT_MS);
+	scribble(&exchange->call);
 	resume_rank(1);
 	if (call_wait(&exchange->call))
 		expect_error(&exchange->call.request, FI_ECANCELED);
-	if (ret)
-		scribble(&exchange->call);
 }
 
 TEST(fault_buffers, are_left_alone_after_the_group_closes_with_a_timeout_set,
@@ -203,24 +188,21 @@ TEST(fault_buffers, are_not_read_after_the_close_of_a_group_that_the_receiver_ab
 	struct group healthy, aborted;
 	struct world *world = team_open(&healthy);
 	struct request request;
-	int ret = -FI_EBUSY;
+	
 
 	CHECK(buf != MAP_FAILED);
 	team_join(world, &aborted);
 	invite_and_abort(&aborted, buf, size, &request);
 	if (!job.rank) {
 		progress_for(world, 30);
-		ret = fi_close(&aborted.mc->fid);
-		CHECK_THAT(!ret || (ret == -FI_EBUSY && !on_one_node()), "fi_close gave %d", ret);
-	}
-	if (!ret)
+		group_close(&aborted);
 		CHECK_OK(mprotect(buf, size, PROT_NONE));
+	}
 	job_barrier(NULL);
 	CHECK_EQ(request_wait(world, &request), FI_ECANCELED);
 	CHECK_OK(mprotect(buf, size, PROT_NONE));
 	job_barrier(world);
-	if (ret)
-		group_close(&aborted);
+	group_close(&aborted);
 	progress_for(world, 30);
 	set_timeout(&healthy, 5000);
 	call_run_each(&healthy, LARGE_COUNT);

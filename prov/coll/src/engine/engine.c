@@ -7,7 +7,6 @@
 #include "engine/match.h"
 #include "engine/rendezvous.h"
 #include "engine/trace.h"
-#include "engine/unwind.h"
 #include "engine/watchdog.h"
 
 #define FIRST_GROUP_SLOTS 16
@@ -26,6 +25,7 @@ int coll_engine_init(struct coll_engine *engine)
 						     .sender_of = coll_match_sender,
 						     .received = coll_xfer_received,
 						     .returned = coll_xfer_returned,
+.is_over = coll_match_is_over,
 						     .lost = coll_notice_lost };
 	coll_list_init(&engine->busy);
 	coll_list_init(&engine->runnable);
@@ -43,7 +43,7 @@ void coll_engine_cleanup(struct coll_engine *engine)
 		if (engine->transports[kind])
 			engine->transports[kind]->ops->close(engine->transports[kind]);
 	}
-	coll_engine_free_orphans(engine);
+	
 	coll_trace_close(engine->trace);
 	coll_schedules_cleanup(&engine->schedules);
 	coll_pool_trim(&engine->pool, 0);

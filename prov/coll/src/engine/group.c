@@ -4,15 +4,12 @@
 
 #include "engine/credit.h"
 #include "engine/duplicate.h"
-#include "engine/engine.h"
 #include "engine/executor.h"
 #include "engine/failure.h"
 #include "engine/match.h"
 #include "engine/spare.h"
 #include "engine/unexpected.h"
-#include "engine/unwind.h"
 
-#define CLOSE_WAIT_MS 900
 
 /* Handles that differ in their low bits still do when one more bit counts. */
 static int grow_table(struct coll_engine *engine)
@@ -187,20 +184,8 @@ void coll_group_cancel(struct coll_group *group)
 	}
 }
 
-int coll_group_close(struct coll_group *group, bool force)
+void coll_group_close(struct coll_group *group)
 {
-	uint64_t deadline_ms = coll_now_ms() + CLOSE_WAIT_MS;
-
 	coll_group_cancel(group);
-	while (group->held && !force && coll_now_ms() < deadline_ms)
-		coll_engine_progress(group->engine);
-	if (group->held && !force)
-		return COLL_REFUSE(FI_EBUSY, FI_LOG_EP_CTRL,
-				   "the lower provider still has a buffer of group %u; close it "
-				   "after its collectives have failed, or close the endpoint",
-				   group->handle);
-	if (group->held)
-		coll_group_abandon(group);
 	leave_table(group);
-	return 0;
 }

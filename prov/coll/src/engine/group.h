@@ -23,8 +23,8 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 void coll_group_skip_duplicate(struct coll_group *parent);
 /* The first part of a close: breaks the group if it has requests that cannot finish now. */
 void coll_group_cancel(struct coll_group *group);
-/* Cancels what is pending. -FI_EBUSY if a transport keeps a buffer, which `force` overrides. */
-int coll_group_close(struct coll_group *group, bool force);
+/* Cancels what is pending. */
+void coll_group_close(struct coll_group *group);
 void coll_group_force(struct coll_group *group, enum fi_coll_kind kind,
 		      const struct coll_algo *algo);
 

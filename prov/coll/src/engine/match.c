@@ -210,6 +210,15 @@ struct coll_peer *coll_match_sender(struct coll_transport_user *user, const stru
 	return group && is_from_peer(group, hdr) ? group->members[coll_hdr_sender(hdr)].peer : NULL;
 }
 
+bool coll_match_is_over(struct coll_transport_user *user, const struct coll_hdr *hdr)
+{
+	struct coll_engine *engine = coll_engine_of(user);
+	struct coll_group *group = coll_engine_group_at(engine, hdr->handle, hdr->path)
+					   ?: coll_duplicate_keeper(engine, hdr->handle, hdr->path);
+
+	return !group || group->state == COLL_GROUP_BROKEN;
+}
+
 /* Most messages are all that the peer's oldest waiter expects, and need no looking up. */
 bool coll_match_deliver(struct coll_transport_user *user, const struct coll_msg *msg)
 {

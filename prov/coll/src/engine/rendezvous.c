@@ -42,8 +42,6 @@ static void prepare_xfer(struct coll_task *task)
 
 	coll_list_init(&xfer->entry);
 	xfer->len = task->len;
-	xfer->occupied = task->kernel && task->operand == xfer->buf;
-	xfer->revocable = task->run->request->timeout_ms;
 	xfer->cookie = 0;
 	xfer->moved = 0;
 	xfer->in_flight = 0;
@@ -172,6 +170,7 @@ void coll_task_grant(struct coll_task *task, bool asked)
 	struct coll_xfer *xfer = &task->xfer;
 
 	prepare_xfer(task);
+	xfer->hdr = header_of(task, COLL_MSG_CTS, 0);
 	if (xfer->len <= xfer->peer->transport->eager_max || ops_of(task)->expect(xfer, asked))
 		clear_to_send(task, (struct coll_cts){ .cookie = xfer->cookie });
 }
@@ -200,12 +199,13 @@ static void pull(struct coll_task *task, const struct coll_offer *offer)
 {
 	struct coll_pool *pool = &task->run->group->engine->pool;
 	struct coll_xfer *xfer = &task->xfer;
+	bool holds_operand = task->kernel && task->operand == xfer->buf;
 	char *bounce;
 	int ret;
 
 	prepare_xfer(task);
-	bounce = xfer->occupied ? coll_pool_get(pool, PULL_STEP) : NULL;
-	ret = xfer->occupied && !bounce
+	bounce = holds_operand ? coll_pool_get(pool, PULL_STEP) : NULL;
+	ret = holds_operand && !bounce
 		      ? COLL_REFUSE(FI_ENOMEM, FI_LOG_EP_DATA,
 				    "single copy is not used for a message: out of memory")
 		      : pull_in_steps(task, offer, bounce);
@@ -278,12 +278,7 @@ void coll_xfer_returned(struct coll_xfer *xfer, int status)
 {
 	struct coll_task *task = coll_task_of(xfer);
 
-	if (task->status == COLL_HELD) {
-		task->status = COLL_FINISHED;
-		task->run->group->held--;
-	} else {
-		take_status(task, status);
-	}
+	take_status(task, status);
 	coll_group_make_runnable(task->run->group);
 }
 
@@ -291,7 +286,7 @@ void coll_xfer_received(struct coll_xfer *xfer, const void *data)
 {
 	struct coll_task *task = coll_task_of(xfer);
 
-	if (task->status == COLL_HELD || coll_task_absorb(task, 0, data, xfer->len))
+	if (coll_task_absorb(task, 0, data, xfer->len))
 		coll_xfer_returned(xfer, 0);
 }
 

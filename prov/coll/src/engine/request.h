@@ -51,8 +51,6 @@ struct coll_request {
 enum coll_status {
 	COLL_IDLE,
 	COLL_FINISHED,
-	/* Withdrawn, but the transport still has its buffer. */
-	COLL_HELD,
 	/* In all that follow it waits for its peer. A receive, before and after its CTS. */
 	COLL_POSTED,
 	COLL_GRANTED,

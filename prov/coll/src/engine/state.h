@@ -115,9 +115,7 @@ struct coll_group {
 	struct coll_fault fault;
 	uint32_t fault_seq;
 	bool found_here, told;
-	/* Transfers whose buffers the transports have yet to give back. */
-	uint32_t held;
-
+	
 	/* How many duplicates it has had; and if it is one, its entry in their table. */
 	uint32_t duplicates;
 	uint64_t key;
@@ -158,10 +156,7 @@ struct coll_engine {
 	struct coll_protocol_rule protocol;
 	uint32_t stall_ms;
 	struct coll_epoch epoch;
-	/* Runs whose memory a lower provider may still use, kept until the transports are closed.
-	 */
-	struct coll_run *orphans;
-
+	
 	struct coll_pool pool;
 	struct coll_schedules schedules;
 };

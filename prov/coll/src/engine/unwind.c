@@ -29,7 +29,7 @@ static void tell_members(struct coll_group *group)
 	group->told = true;
 }
 
-static void withdraw(struct coll_group *group, struct coll_task *task)
+static void withdraw(struct coll_task *task)
 {
 	enum coll_status status = task->status;
 	struct coll_peer *peer = task->xfer.peer;
@@ -37,11 +37,8 @@ static void withdraw(struct coll_group *group, struct coll_task *task)
 	coll_task_stop(task);
 	if (status == COLL_OFFERED)
 		peer->transport->ops->revoke(peer);
-	if ((status == COLL_SENDING || status == COLL_GRANTED) &&
-	    !peer->transport->ops->withdraw(&task->xfer, false)) {
-		task->status = COLL_HELD;
-		group->held++;
-	}
+	if (status == COLL_SENDING || status == COLL_GRANTED)
+		peer->transport->ops->withdraw(&task->xfer);
 }
 
 static void withdraw_all(struct coll_group *group)
@@ -54,38 +51,27 @@ static void withdraw_all(struct coll_group *group)
 		if (task->staging)
 			coll_pool_put(&group->engine->pool, task->staging, task->len);
 		if (coll_task_awaits_peer(task))
-			withdraw(group, task);
+			withdraw(task);
 	}
 	group->ready = NULL;
 	group->ready_end = &group->ready;
 	group->paused = NULL;
 }
 
-static void fail_request(struct coll_group *group, struct coll_request *request, bool orphan)
+static void fail_request(struct coll_group *group, struct coll_request *request)
 {
-	struct coll_engine *engine = group->engine;
-
-	for (size_t i = 0; i < COLL_MAX_DEPTH && request->runs[i]; i++) {
-		struct coll_run *run = request->runs[i];
-
-		coll_unexpected_drop(group, &run->early);
-		if (orphan) {
-			run->next = engine->orphans;
-			engine->orphans = run;
-			request->runs[i] = NULL;
-		}
-	}
+	for (size_t i = 0; i < COLL_MAX_DEPTH && request->runs[i]; i++)
+		coll_unexpected_drop(group, &request->runs[i]->early);
 	coll_request_report(group, request, &group->fault);
-	coll_request_free(engine, request);
+	coll_request_free(group->engine, request);
 }
 
-static void fail_requests(struct coll_group *group, bool orphan)
+static void fail_requests(struct coll_group *group)
 {
 	for (; group->active_count; group->active_count--)
-		fail_request(group, coll_group_request(group, group->seq), orphan);
+		fail_request(group, coll_group_request(group, group->seq));
 	while (!coll_list_empty(&group->queue))
-		fail_request(group, coll_list_pop(&group->queue, struct coll_request, queued),
-			     false);
+		fail_request(group, coll_list_pop(&group->queue, struct coll_request, queued));
 }
 
 void coll_group_unwind(struct coll_group *group)
@@ -101,29 +87,5 @@ void coll_group_unwind(struct coll_group *group)
 		coll_unexpected_drop_all(group);
 		tell_members(group);
 	}
-	if (!group->held)
-		fail_requests(group, false);
-}
-
-void coll_group_abandon(struct coll_group *group)
-{
-	struct coll_task *task;
-
-	coll_group_foreach_task(group, task, at)
-	{
-		if (task->status == COLL_HELD)
-			task->xfer.peer->transport->ops->withdraw(&task->xfer, true);
-	}
-	group->held = 0;
-	fail_requests(group, true);
-}
-
-void coll_engine_free_orphans(struct coll_engine *engine)
-{
-	while (engine->orphans) {
-		struct coll_run *run = engine->orphans;
-
-		engine->orphans = run->next;
-		coll_run_free(&engine->pool, run);
-	}
+	fail_requests(group);
 }

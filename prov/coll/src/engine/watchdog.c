@@ -87,7 +87,7 @@ static struct coll_fault inspect_tasks(struct coll_group *group)
 
 	coll_group_foreach_task(group, task, at)
 	{
-		if (!coll_task_awaits_peer(task) && task->status != COLL_HELD)
+		if (!coll_task_awaits_peer(task) )
 			continue;
 		if (!at.request)
 			coll_fault_add(&awaited, task->item->peer);

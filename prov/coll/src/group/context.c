@@ -43,7 +43,7 @@ int coll_context_init(struct coll_context *ctx)
 	coll_list_init(&ctx->groups);
 	coll_list_init(&ctx->joins);
 	coll_list_init(&ctx->splits);
-	coll_list_init(&ctx->abandoned);
+	
 	coll_list_init(&ctx->succeeded.ledgers);
 	coll_list_init(&ctx->given_up.ledgers);
 	ret = coll_engine_init(&ctx->engine);
@@ -120,12 +120,11 @@ bool coll_context_progress(struct coll_context *ctx)
 	return moved;
 }
 
-int coll_context_close_group(struct coll_membership *membership, bool force)
+void coll_context_close_group(struct coll_membership *membership)
 {
 	struct coll_context *ctx = membership->ctx;
 	struct coll_transport *local = ctx->engine.transports[COLL_TRANSPORT_LOCAL];
 	uint32_t rank = coll_group_rank(&membership->group);
-	int ret;
 
 	if (membership->join) {
 		struct coll_fault fault = coll_fault_about(COLL_CAUSE_GIVEN_UP, rank, rank);
@@ -133,9 +132,8 @@ int coll_context_close_group(struct coll_membership *membership, bool force)
 		coll_attempt_fail(membership->join, &fault, true);
 		coll_join_free(membership->join);
 	}
-	coll_splits_close(membership, force);
-	ret = coll_membership_release(membership, force);
-	if (!ret && local && coll_list_empty(&ctx->joins))
+	coll_splits_close(membership);
+	coll_membership_release(membership);
+	if (local && coll_list_empty(&ctx->joins))
 		coll_segments_trim(local);
-	return ret;
 }

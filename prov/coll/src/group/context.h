@@ -17,7 +17,7 @@ void coll_context_cleanup(struct coll_context *ctx);
 /* Moves joins and splits on, after the caller has polled the engine and the bootstrap network. */
 bool coll_context_progress(struct coll_context *ctx);
 /* As coll_group_close. If it is still being made, that is given up, and does not report. */
-int coll_context_close_group(struct coll_membership *membership, bool force);
+void coll_context_close_group(struct coll_membership *membership);
 
 static inline bool coll_context_joining(const struct coll_context *ctx)
 {

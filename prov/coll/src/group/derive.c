@@ -80,7 +80,7 @@ static int make_duplicate(struct coll_membership *membership, struct coll_member
 	ret = coll_group_make_duplicate(&membership->group, &parent->group);
 	if (ret) {
 		coll_group_skip_duplicate(&parent->group);
-		coll_membership_release(membership, true);
+		coll_membership_release(membership);
 	}
 	return ret;
 }

@@ -52,15 +52,13 @@ void coll_membership_report(struct coll_membership *membership, const struct col
 	membership->ctx->join_ended(membership, fault);
 }
 
-int coll_membership_release(struct coll_membership *membership, bool force)
+void coll_membership_release(struct coll_membership *membership)
 {
-	int ret = membership->roster ? coll_group_close(&membership->group, force) : 0;
-
-	if (ret || !membership->roster)
-		return ret;
+	if (!membership->roster)
+		return;
+	coll_group_close(&membership->group);
 	coll_roster_release(membership->roster);
 	coll_list_remove(&membership->entry);
 	if (membership->segment)
 		coll_segment_release(membership->segment);
-	return 0;
 }

@@ -13,6 +13,6 @@ int coll_membership_assign(struct coll_membership *membership, struct coll_roste
 /* Tells the front door that the group is made; or, with a fault, breaks it and says so. */
 void coll_membership_report(struct coll_membership *membership, const struct coll_fault *fault);
 /* As coll_group_close, and lets go of all that it holds. Nothing is pending. */
-int coll_membership_release(struct coll_membership *membership, bool force);
+void coll_membership_release(struct coll_membership *membership);
 
 #endif

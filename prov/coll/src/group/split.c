@@ -79,7 +79,7 @@ int coll_split(struct coll_membership *membership, struct coll_membership *paren
 			parent->ctx->pending++;
 			return 0;
 		}
-		coll_membership_release(membership, true);
+		coll_membership_release(membership);
 	}
 	free(split);
 	coll_group_fail(group, group->seq + group->outstanding, -FI_ENOMEM, coll_group_rank(group));
@@ -211,7 +211,7 @@ bool coll_splits_progress(struct coll_context *ctx)
 	return moved;
 }
 
-void coll_splits_close(struct coll_membership *membership, bool force)
+void coll_splits_close(struct coll_membership *membership)
 {
 	struct coll_context *ctx = membership->ctx;
 	struct coll_group *group = &membership->group;
@@ -223,24 +223,17 @@ void coll_splits_close(struct coll_membership *membership, bool force)
 		if (split->place.origin != group->origin || split->place.path != group->path)
 			continue;
 		coll_group_cancel(group);
-		if (!split->gathered)
-			split->fault = group->fault;
+		
 		if (split->parent)
 			conclude(split);
-		if (!split->gathered && force) {
-			coll_list_remove(&split->entry);
-			coll_list_append(&ctx->abandoned, &split->entry);
-			ctx->pending--;
 		}
-	}
 }
 
 void coll_splits_cleanup(struct coll_context *ctx)
 {
 	coll_list_foreach_safe (&ctx->splits, struct coll_split, split, entry)
 		free(split);
-	coll_list_foreach_safe (&ctx->abandoned, struct coll_split, split, entry)
-		free(split);
+	
 }
 
 static bool is_at(const struct coll_split_place *place, const struct coll_hdr *hdr)

@@ -22,7 +22,7 @@ int coll_duplicate(struct coll_membership *membership, struct coll_membership *p
 bool coll_splits_progress(struct coll_context *ctx);
 /* Before a group's close: gives up the split that makes it, and ends those of which it is parent.
  */
-void coll_splits_close(struct coll_membership *membership, bool force);
+void coll_splits_close(struct coll_membership *membership);
 void coll_splits_cleanup(struct coll_context *ctx);
 /* The engine's `split_failed`. */
 void coll_split_hear_failure(struct coll_engine *engine, const struct coll_hdr *hdr);

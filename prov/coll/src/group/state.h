@@ -75,9 +75,7 @@ struct coll_context {
 	struct coll_ledger *ledgers;
 	/* Those that may be forgotten, apart so that successes do not push out news of failures. */
 	struct coll_ledger_cache succeeded, given_up;
-	/* Splits whose buffers a lower provider may still use, kept until the transports close. */
-	struct coll_list abandoned;
-
+	
 	struct coll_settings settings;
 	struct coll_rules *rules;
 	struct coll_process_info process;

@@ -54,10 +54,6 @@ struct coll_xfer {
 	char *buf;
 	size_t len;
 	struct coll_peer *peer;
-	/* The transport must be able to let go of buf at any moment. */
-	bool revocable;
-	/* Receive: buf holds an operand, so the data must land elsewhere. */
-	bool occupied;
 	/* Send: copies are to bypass the cache. */
 	bool streamed;
 	/* Send: it is complete only once it has reached the peer's endpoint. */
@@ -86,11 +82,12 @@ struct coll_transport_user {
 	/* The peer that a received header names as its sender, or NULL if the user cannot tell. */
 	struct coll_peer *(*sender_of)(struct coll_transport_user *user,
 				       const struct coll_hdr *hdr);
-	/* All the bytes of an expected receive. They may already lie in place. */
+	/* All the bytes of an expected receive. */
 	void (*received)(struct coll_xfer *xfer, const void *data);
-	/* The transport has let go of a pending send, or of a receive that failed or was withdrawn.
-	 */
+	/* A pending send has ended, or an expected receive has failed. */
 	void (*returned)(struct coll_xfer *xfer, int status);
+	/* Whether the group that a received header names will never send data again. */
+	bool (*is_over)(struct coll_transport_user *user, const struct coll_hdr *hdr);
 	/* A notice could not be sent after all. */
 	void (*lost)(struct coll_transport_user *user, struct coll_peer *peer,
 		     const struct coll_hdr *hdr, int err);
@@ -107,15 +104,12 @@ struct coll_transport_ops {
 		      size_t len);
 	/* Drops the notices that wait to go to this group of the peer. */
 	void (*forget)(struct coll_peer *peer, uint32_t handle, uint32_t path);
-	/*
-	 * Takes back a pending send or an expected receive. If false, the transport still needs the
-	 * buffer and will call `returned`; or, with `abandon`, it never calls back.
-	 */
-	bool (*withdraw)(struct coll_xfer *xfer, bool abandon);
+	/* Takes back a pending send or an expected receive, and its buffer, at once. */
+	void (*withdraw)(struct coll_xfer *xfer);
 
 	/*
-	 * Where eager_max is finite: sets the cookie by which a larger message lands directly, or
-	 * 0. Returns false if the receive is better left until its sender has asked.
+	 * Where eager_max is finite: sets the cookie by which a larger message travels whole, or
+	 * 0. `hdr` is that of the CTS. Returns false if the receive is better left until its sender has asked.
 	 */
 	bool (*expect)(struct coll_xfer *xfer, bool asked);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Members of different versions fail to join. Raise it with any change to what they exchange. */
-#define COLL_WIRE_VERSION 3
+#define COLL_WIRE_VERSION 4
 
 enum coll_msg_kind {
 	COLL_MSG_DATA,
@@ -23,6 +23,9 @@ enum coll_msg_kind {
 	COLL_MSG_BREAK,
 	COLL_MSG_PROBE,
 	COLL_MSG_ALIVE,
+	/* A transport's own: a receive was withdrawn after its CTS; and nothing will come for it. */
+	COLL_MSG_RECALL,
+	COLL_MSG_RECALLED,
 };
 
 /* The label of a BREAK that also says that the split at `seq` has failed for its sender. */

@@ -29,7 +29,7 @@ static struct sim_group *duplicate(struct sim_group *parent)
 
 static void close_duplicate(struct sim_group *group)
 {
-	cr_assert_eq(coll_group_close(&group->base.group, false), 0);
+	coll_group_close(&group->base.group);
 	free(group);
 }
 

@@ -142,58 +142,6 @@ Test(failures, closing_or_aborting_a_busy_group_cancels_it_everywhere_and_spares
 	}
 }
 
-/* A receive that the transport holds, into the engine's scratch; or NULL. */
-static const struct coll_task *receive_into_scratch(const struct coll_group *group)
-{
-	const struct coll_task *task;
-
-	coll_group_foreach_task(group, task, at)
-	{
-		if (task->status == COLL_GRANTED && task->xfer.held &&
-		    task->data.buffer == COLL_SCRATCH && !task->final_copy)
-			return task;
-	}
-	return NULL;
-}
-
-static bool is_free(const struct coll_pool *pool, const void *block, size_t size)
-{
-	void **unused = pool->unused[coll_pool_order(size)];
-
-	while (unused && unused != block)
-		unused = *unused;
-	return unused;
-}
-
-Test(failures, a_forced_close_frees_no_buffer_that_the_lower_provider_may_still_fill)
-{
-	const struct sim_call call = { FI_COLL_REDUCE, .count = 200, .operation = SIM_ORDERED };
-	uint32_t abandoned = 0;
-
-	for (uint32_t seed = 0; seed < RUNS; seed++) {
-		const struct coll_task *task;
-		struct coll_engine *engine;
-		struct sim_group *group;
-
-		sim_open((struct sim_config){ .seed = seed, .size = 4 });
-		group = sim_world()[seed % 4];
-		engine = group->base.group.engine;
-		cr_assert_eq(sim_post(group, &call), 0);
-		task = receive_into_scratch(&group->base.group);
-		if (task) {
-			const void *scratch = (void *) task->run->buffers[COLL_SCRATCH];
-			size_t size = task->run->scratch_size;
-
-			cr_assert_eq(coll_context_close_group(&group->base, true), 0);
-			free(group);
-			cr_assert_eq(is_free(&engine->pool, scratch, size), !engine->orphans);
-			abandoned += !!engine->orphans;
-		}
-		sim_close();
-	}
-	cr_assert_gt(abandoned, 0);
-}
-
 /* By member: the last group that it joined, and has since seen fail. */
 static struct sim_group *parents[MAX_MEMBERS];
 

@@ -184,15 +184,15 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 	      FIELD(coll_ofi_address, slot_size, 0, 4),
 	      FIELD(coll_ofi_address, len, 4, 4),
 	      FIELD(coll_ofi_address, name, 8, 120),
-	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_WANTS_RECEIPT, 1ULL << 55),
+	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_RETURN_ADDRESS, 1ULL << 55),
 	      VALUE(COLL_TAG_ECHO_SHIFT, 58), VALUE(COLL_TAG_MARK_SHIFT, 56),
 	      VALUE(COLL_TAG_BATCH, 1ULL << 54),
 	      SIZE(coll_batch_record, 32),
 	      FIELD(coll_batch_record, hdr, 0, 24),
 	      FIELD(coll_batch_record, len, 24, 8),
-	      SIZE(coll_receipt_request, 136),
-	      FIELD(coll_receipt_request, id, 0, 8),
-	      FIELD(coll_receipt_request, sender, 8, 128));
+	      SIZE(coll_return_address, 136),
+	      FIELD(coll_return_address, id, 0, 8),
+	      FIELD(coll_return_address, sender, 8, 128));
 }
 
 Test(layout, shared_memory_is_that_of_this_wire_version)

@@ -96,9 +96,9 @@ void sim_open(struct sim_config config)
 		open_member(&sim.members[i], i);
 }
 
-static void close_group(struct sim_group *group, bool force)
+void sim_leave(struct sim_group *group)
 {
-	sim_require(!coll_context_close_group(&group->base, force), "a group did not close");
+	coll_context_close_group(&group->base);
 	sim_require(group->succeeded + group->failed == group->posted, "a completion was lost");
 	free(group);
 }
@@ -110,7 +110,7 @@ void sim_close(void)
 	sim.tamper = NULL;
 	for (struct sim_member *member = sim.members; member < end; member++) {
 		coll_list_foreach_safe (&member->ctx.groups, struct sim_group, group, base.entry)
-			close_group(group, true);
+			sim_leave(group);
 		coll_context_cleanup(&member->ctx);
 		coll_directory_cleanup(&member->directory);
 	}
@@ -275,7 +275,4 @@ bool sim_needs_ledger(const struct sim_member *member)
 	return false;
 }
 
-void sim_leave(struct sim_group *group)
-{
-	close_group(group, false);
-}
+

@@ -14,7 +14,7 @@
 
 #define SIM_MS ((uint64_t) 1000000)
 
-/* Within a node, peers pull. Between nodes, a long message needs a CTS and lands directly. */
+/* Within a node, peers pull. Between nodes, a long message needs a CTS and travels whole. */
 struct sim_config {
 	uint64_t seed;
 	uint32_t size;
@@ -71,8 +71,8 @@ struct sim_transport {
 	struct coll_transport base;
 	struct sim_member *member;
 	struct coll_list inbox, notices;
-	/* Transfers: sends in progress, receives with a cookie, and those being given back. */
-	struct coll_list sends, grants, recalls;
+	/* Transfers: sends in progress, and receives with a cookie. */
+	struct coll_list sends, grants;
 	uint64_t last_cookie;
 };
 

@@ -160,12 +160,13 @@ static void run_member(void)
 	REQUIRE(!coll_join_set(&world, &ctx, &everyone, NULL, 0, false));
 	check_group(&world, all, MEMBERS);
 	REQUIRE(!coll_duplicate(&copy, &world));
-	REQUIRE(!coll_context_close_group(&world, false));
+	coll_context_close_group(&world);
 	check_group(&copy, all, MEMBERS);
 	REQUIRE(!coll_split(&half, &copy, (int32_t) own % 2, -(int32_t) own));
 	check_group(&half, halves[own % 2], 2);
 	REQUIRE(is_mapped("/libc.so") && !is_mapped("/libfabric.so"));
-	REQUIRE(!coll_context_close_group(&copy, false) && !coll_context_close_group(&half, false));
+	coll_context_close_group(&copy);
+	coll_context_close_group(&half);
 	coll_context_cleanup(&ctx);
 	coll_set_cleanup(&everyone);
 	coll_directory_cleanup(&directory);

@@ -186,16 +186,9 @@ static int sim_pull(struct coll_peer *base, const struct coll_offer *offer, size
 	return 0;
 }
 
-static bool sim_withdraw(struct coll_xfer *xfer, bool abandon)
+static void sim_withdraw(struct coll_xfer *xfer)
 {
-	struct sim_transport *transport = transport_of(xfer->peer->transport);
-	bool keeps = is_remote(&transport->base) && !coll_list_empty(&xfer->entry) && !abandon &&
-		     !xfer->revocable && sim_random(2);
-
 	coll_list_remove(&xfer->entry);
-	if (keeps)
-		coll_list_append(&transport->recalls, &xfer->entry);
-	return !keeps;
 }
 
 static void receive_direct(struct sim_transport *transport, const struct sim_packet *packet)
@@ -207,11 +200,8 @@ static void receive_direct(struct sim_transport *transport, const struct sim_pac
 		xfer->held = NULL;
 		if (packet->len != xfer->len)
 			transport->base.user->returned(xfer, -FI_ETRUNC);
-		else if (xfer->occupied || xfer->revocable)
-			transport->base.user->received(xfer, packet->data);
 		else
-			transport->base.user->received(xfer,
-						       memcpy(xfer->buf, packet->data, xfer->len));
+			transport->base.user->received(xfer, packet->data);
 		return;
 	}
 }
@@ -273,7 +263,7 @@ static bool resume_send(struct sim_transport *transport)
 	return status != COLL_SEND_PENDING;
 }
 
-/* Goes on with what waits to leave, or to be given back. */
+/* Goes on with what waits to leave. */
 static bool resume(struct coll_transport *base)
 {
 	struct sim_transport *transport = transport_of(base);
@@ -282,11 +272,6 @@ static bool resume(struct coll_transport *base)
 	if (base->unsent && sim_random(2)) {
 		sim_packet_send(coll_list_pop(&transport->notices, struct sim_packet, entry));
 		base->unsent--;
-		moved = true;
-	}
-	if (!coll_list_empty(&transport->recalls) && !sim_random(8)) {
-		base->user->returned(coll_list_pop(&transport->recalls, struct coll_xfer, entry),
-				     -FI_ECANCELED);
 		moved = true;
 	}
 	return moved;
@@ -334,8 +319,7 @@ static void sim_transport_close(struct coll_transport *base)
 {
 	struct sim_transport *transport = transport_of(base);
 
-	sim_require(coll_list_empty(&transport->sends) && coll_list_empty(&transport->grants) &&
-			    coll_list_empty(&transport->recalls),
+	sim_require(coll_list_empty(&transport->sends) && coll_list_empty(&transport->grants) ,
 		    "a transfer outlived its group");
 	sim_packets_drop(&transport->notices);
 }
@@ -368,7 +352,7 @@ void sim_transport_init(struct sim_member *member, enum coll_transport_kind kind
 	coll_list_init(&transport->base.awaited);
 	coll_list_init(&transport->sends);
 	coll_list_init(&transport->grants);
-	coll_list_init(&transport->recalls);
+	
 	member->peers[kind] = sim_alloc(sim.config.size * sizeof(struct sim_peer));
 	for (uint32_t i = 0; i < sim.config.size; i++) {
 		struct sim_peer *peer = &member->peers[kind][i];

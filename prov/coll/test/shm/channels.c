@@ -76,7 +76,7 @@ Test(channels, a_full_channel_refuses_a_put_and_keeps_notices_until_there_is_roo
 					 message(0), COLL_MAX_NOTICE),
 			     0);
 	ops->forget(peer_of(0, 1), 0, 1);
-	cr_assert(ops->withdraw(send_to(0, 1, 0, 8, 1), false));
+	ops->withdraw(send_to(0, 1, 0, 8, 1));
 	cr_assert_eq(members[0].shm->unsent, 2);
 	settle(0, 1);
 	cr_assert_eq(members[1].pieces, count + 2);

@@ -39,41 +39,33 @@ void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fa
 	coll_eq_post(mc->endpoint->eq, mc);
 }
 
-static int leave(struct coll_mc *mc, bool force)
+void coll_mc_orphan(struct coll_membership *membership)
 {
+	struct coll_mc *mc = mc_of(membership);
 	struct coll_collective_ep *endpoint = mc->endpoint;
-	bool joining = mc->membership.join || mc->membership.split;
-	int ret = coll_context_close_group(&mc->membership, force);
+	bool joining = membership->join || membership->split;
 
+	coll_context_close_group(membership);
 	/* With no join the lock may not be held, and an EQ's thread may be reading the count. */
 	if (joining)
 		endpoint->domain->joins--;
 	coll_domain_stir(endpoint->domain);
-	if (ret)
-		return ret;
 	coll_eq_retract(endpoint->eq, mc);
 	mc->endpoint = NULL;
-	return 0;
-}
-
-void coll_mc_orphan(struct coll_membership *membership)
-{
-	leave(mc_of(membership), true);
 }
 
 int coll_mc_close(struct fid *fid)
 {
 	struct coll_mc *mc = coll_wrapper(fid, coll_mc);
-	int ret = 0;
 
 	if (mc->endpoint) {
 		struct coll_domain *domain = mc->endpoint->domain;
 		bool locked = coll_domain_enter(domain);
 
-		ret = leave(mc, false);
+		coll_mc_orphan(&mc->membership);
 		coll_domain_leave(domain, locked);
 	}
-	return ret ? ret : coll_object_destroy(fid);
+	return coll_object_destroy(fid);
 }
 
 /* Takes the lock, which from now until the join ends is always needed. */

@@ -14,6 +14,7 @@ int coll_mc_split(struct fid_mc *parent, int color, int key, uint64_t flags, str
 		  void *context);
 int coll_mc_close(struct fid *fid);
 void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault);
+/* Closes the group, and leaves only its fid. The domain is entered. */
 void coll_mc_orphan(struct coll_membership *membership);
 /* NULL, with a warning, unless it is the layer's and its endpoint is open. */
 struct coll_mc *coll_mc_check(struct fid_mc *mc);

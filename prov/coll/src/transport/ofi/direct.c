@@ -1,60 +1,54 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Large messages, which go whole to a receive that was posted for them. They move straight
- * between the callers' buffers unless one is occupied, or must be revocable: a lower provider
- * cannot cancel a send, or a receive that has begun.
+ * Large messages, which go whole to a receive that was posted for them. Both ends use buffers of
+ * their own: a lower provider cannot cancel a send, or a receive that has begun, so a caller's
+ * buffer would be lost to it for as long as the peer does not move.
  */
 #include "transport/ofi/direct.h"
 
 #include "transport/ofi/frame.h"
 #include "transport/ofi/receipt.h"
-
-/* Receives kept posted for senders that may not know yet that their group is broken. */
-#define MAX_SINKS 32
+#include "transport/ofi/sink.h"
 
 static void release(struct coll_ofi *ofi, struct coll_slot *slot)
 {
 	struct coll_ofi_peer *peer = slot->peer;
-	void *staging = slot->purpose >= COLL_STAGED ? slot->buf : NULL;
+	void *buf = slot->buf;
 	size_t len = slot->len;
 
 	ofi->direct_count -= slot->role == COLL_SLOT_RECV;
 	peer->direct_sends -= slot->role == COLL_SLOT_SEND;
 	coll_port_release(&ofi->port, slot);
-	if (staging)
-		coll_pool_put(ofi->pool, staging, len);
+	coll_pool_put(ofi->pool, buf, len);
 }
 
-/* A NULL buf asks for a staging buffer. */
-static struct coll_slot *prepare(struct coll_ofi_peer *peer, enum coll_slot_role role, void *buf,
-				 size_t len, uint64_t cookie)
+static struct coll_slot *prepare(struct coll_xfer *xfer, enum coll_slot_role role, uint64_t cookie)
 {
-	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
-	struct coll_slot *slot = coll_port_take(&ofi->port, role);
+	struct coll_ofi *ofi = coll_ofi_of(xfer->peer->transport);
+	struct coll_ofi_peer *peer = coll_ofi_peer_of(xfer->peer);
+	void *buf = coll_pool_get(ofi->pool, xfer->len);
+	struct coll_slot *slot = buf ? coll_port_take(&ofi->port, role) : NULL;
 
-	if (!slot)
+	if (!slot) {
+		if (buf)
+			coll_pool_put(ofi->pool, buf, xfer->len);
 		return NULL;
+	}
 	ofi->direct_count += role == COLL_SLOT_RECV;
 	peer->direct_sends += role == COLL_SLOT_SEND;
 	slot->peer = peer;
+	slot->owner = xfer;
 	slot->tag = COLL_TAG_DIRECT | cookie;
-	slot->purpose = COLL_IN_PLACE;
-	if (!buf) {
-		buf = coll_pool_get(ofi->pool, len);
-		if (buf)
-			slot->purpose = COLL_STAGED;
-	}
-	if (buf && !coll_slot_attach(&ofi->port, slot, buf, len))
+	slot->purpose = COLL_WHOLE;
+	if (!coll_slot_attach(&ofi->port, slot, buf, xfer->len))
 		return slot;
 	release(ofi, slot);
 	return NULL;
 }
 
-static struct coll_slot *post_receive(struct coll_ofi_peer *peer, void *buf, size_t len,
-				      uint64_t cookie)
+static struct coll_slot *post_receive(struct coll_ofi *ofi, struct coll_xfer *xfer)
 {
-	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
-	struct coll_slot *slot = prepare(peer, COLL_SLOT_RECV, buf, len, cookie);
+	struct coll_slot *slot = prepare(xfer, COLL_SLOT_RECV, ++ofi->last_cookie);
 
 	if (slot && (coll_port_post(&ofi->port, slot) || !slot->posted)) {
 		release(ofi, slot);
@@ -74,16 +68,12 @@ bool coll_ofi_expect(struct coll_xfer *xfer, bool asked)
 
 	if (xfer->len <= ofi->info->ep_attr->max_msg_size) {
 		if (ofi->direct_count < (asked ? ofi->direct_max : ofi->direct_max / 2))
-			slot = post_receive(coll_ofi_peer_of(xfer->peer),
-					    xfer->occupied || xfer->revocable ? NULL : xfer->buf,
-					    xfer->len, ++ofi->last_cookie);
+			slot = post_receive(ofi, xfer);
 		if (!slot && !asked)
 			return false;
 	}
-	if (slot) {
-		slot->owner = xfer;
+	if (slot)
 		xfer->cookie = ofi->last_cookie;
-	}
 	xfer->held = slot;
 	return true;
 }
@@ -97,13 +87,10 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 	if (!xfer->len || xfer->len > ofi->info->ep_attr->max_msg_size ||
 	    xfer->cookie >= COLL_TAG_SHORT)
 		return -FI_EIO;
-	slot = prepare(to, COLL_SLOT_SEND, xfer->revocable ? NULL : xfer->buf, xfer->len,
-		       xfer->cookie);
+	slot = prepare(xfer, COLL_SLOT_SEND, xfer->cookie);
 	if (!slot)
 		return -FI_ENOMEM;
-	if (xfer->revocable)
-		memcpy(slot->buf, xfer->buf, xfer->len);
-	slot->owner = xfer;
+	memcpy(slot->buf, xfer->buf, xfer->len);
 	slot->addr = to->addr;
 	coll_ofi_count(to, xfer->len);
 	if (ofi->uses_receipts)
@@ -117,39 +104,18 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 	return COLL_SEND_PENDING;
 }
 
-static void limit_sinks(struct coll_ofi *ofi)
-{
-	struct coll_slot *oldest = NULL;
-	size_t count = 0;
-
-	coll_list_foreach (&ofi->port.posted, struct coll_slot, slot, entry) {
-		if (slot->role == COLL_SLOT_RECV && slot->purpose == COLL_STAGED && !slot->owner &&
-		    !count++)
-			oldest = slot;
-	}
-	if (count > MAX_SINKS) {
-		oldest->purpose = COLL_RETIRED;
-		fi_cancel(&ofi->port.ep->fid, oldest);
-	}
-}
-
-bool coll_ofi_withdraw_direct(struct coll_ofi *ofi, struct coll_xfer *xfer, bool abandon)
+/* A send that the lower provider has is a copy, and is left to finish. */
+void coll_ofi_withdraw_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 {
 	struct coll_slot *slot = xfer->held;
-	bool needed = slot->posted && slot->purpose == COLL_IN_PLACE;
 
-	slot->receipt = 0;
-	if (needed && !abandon) {
-		if (slot->role == COLL_SLOT_RECV)
-			fi_cancel(&ofi->port.ep->fid, slot);
-		return false;
-	}
 	xfer->held = NULL;
 	slot->owner = NULL;
+	slot->receipt = 0;
 	if (!slot->posted)
 		release(ofi, slot);
-	limit_sinks(ofi);
-	return !needed;
+	else if (slot->role == COLL_SLOT_RECV)
+		coll_ofi_make_sink(ofi, slot, &xfer->hdr);
 }
 
 void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t len, int err)
@@ -158,11 +124,6 @@ void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t l
 	struct coll_xfer *xfer = slot->owner;
 	bool receive = slot->role == COLL_SLOT_RECV;
 
-	/* The CTS is out, and its sender would wait for ever on a message that nothing receives. */
-	if (receive && err == -FI_ECANCELED && slot->purpose == COLL_IN_PLACE) {
-		post_receive(slot->peer, NULL, slot->len, slot->tag & ~COLL_TAG_DIRECT);
-		limit_sinks(ofi);
-	}
 	if (xfer) {
 		xfer->held = NULL;
 		if (receive && !err && len == slot->len)

@@ -7,7 +7,7 @@
 
 bool coll_ofi_expect(struct coll_xfer *xfer, bool asked);
 int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer);
-bool coll_ofi_withdraw_direct(struct coll_ofi *ofi, struct coll_xfer *xfer, bool abandon);
+void coll_ofi_withdraw_direct(struct coll_ofi *ofi, struct coll_xfer *xfer);
 void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t len, int err);
 
 #endif

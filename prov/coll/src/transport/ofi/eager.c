@@ -15,7 +15,7 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	size_t slot_size = ofi->port.slot_size, left = xfer->len - xfer->moved, len;
 	bool wants_receipt = left <= slot_size && coll_ofi_data_needs_receipt(xfer, left);
 	size_t trailer =
-		sizeof(xfer->hdr) + (wants_receipt ? sizeof(struct coll_receipt_request) : 0);
+		sizeof(xfer->hdr) + (wants_receipt ? sizeof(struct coll_return_address) : 0);
 
 	if (ofi->short_form && !wants_receipt && !(xfer->moved % slot_size) &&
 	    coll_frame_fits_short(&xfer->hdr, xfer->len / slot_size)) {
@@ -31,7 +31,7 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	len = left + trailer <= slot_size ? left : (slot_size - trailer) & -COLL_PIECE_ALIGN;
 	coll_ofi_count(slot->peer, len);
 	slot->len = coll_frame_long(slot->buf, &xfer->hdr, xfer->buf + xfer->moved, len);
-	coll_ofi_seal(ofi, slot, xfer->moved, wants_receipt && len == left);
+	coll_ofi_seal(ofi, slot, xfer->moved, wants_receipt && len == left ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 	return len;
 }
 

@@ -12,6 +12,7 @@
 #include <rdma/fi_cm.h>
 
 #include "transport/ofi/compat.h"
+#include "transport/ofi/sink.h"
 
 #define CQ_SIZE 4096
 
@@ -209,10 +210,7 @@ void coll_ofi_close_endpoint(struct coll_ofi *ofi)
 		coll_port_quiesce(port);
 		fi_close(&port->ep->fid);
 	}
-	coll_list_foreach (&port->posted, struct coll_slot, slot, entry) {
-		if (slot->purpose >= COLL_STAGED)
-			coll_pool_put(ofi->pool, slot->buf, slot->len);
-	}
+	coll_ofi_free_buffers(ofi);
 	coll_port_cleanup(port);
 	if (ofi->cq)
 		fi_close(&ofi->cq->fid);

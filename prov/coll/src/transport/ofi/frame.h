@@ -8,8 +8,8 @@
  * provider's inject or eager size. A direct transfer has no header: its tag is the cookie of the
  * CTS.
  *
- * A message that wants a receipt has the long form, with the request in place of padding. The
- * receipt holds only the request's id, or the tag of a direct transfer.
+ * A message that may need an answer has the long form, with a return address in place of padding.
+ * A receipt holds only the id that came with that, or the tag of a direct transfer.
  *
  * A batch is a series of records, each followed by its data. Its tag holds their number in place of
  * an offset. Either form, and a batch, may have a mark and an echo in its tag (see receipt.c).
@@ -27,13 +27,14 @@
 #define COLL_TAG_MARK_SHIFT 56
 #define COLL_MARK_MAX 3
 /* The rest are not for the short form, whose fields take their bits. */
-#define COLL_TAG_WANTS_RECEIPT (1ULL << 55)
+#define COLL_TAG_RETURN_ADDRESS (1ULL << 55)
 #define COLL_TAG_BATCH (1ULL << 54)
 #define COLL_TAG_PADDING_SHIFT 32
 
 #define COLL_BATCH_ALIGN 16
 
-struct coll_receipt_request {
+struct coll_return_address {
+	/* Of the receipt that is wanted, or 0. */
 	uint64_t id;
 	struct coll_ofi_address sender;
 };
@@ -64,6 +65,12 @@ static inline bool coll_frame_has(uint64_t tag, uint64_t bit)
 static inline size_t coll_frame_padding(uint64_t tag)
 {
 	return (uint8_t) (tag >> COLL_TAG_PADDING_SHIFT);
+}
+
+/* These must be answered even if the receiver has no group that would tell it their sender. */
+static inline bool coll_frame_needs_sender(const struct coll_hdr *hdr)
+{
+	return coll_hdr_kind(hdr) == COLL_MSG_PROBE || coll_hdr_kind(hdr) >= COLL_MSG_RECALL;
 }
 
 /* Returns the length of the long form. */

@@ -52,10 +52,22 @@ struct coll_slot *coll_ofi_take_slot(struct coll_ofi_peer *peer, enum coll_ofi_p
 	return slot;
 }
 
-void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag, bool wants_receipt)
+/* Returns its bits of the tag. */
+static uint64_t add_return_address(struct coll_ofi *ofi, struct coll_slot *slot, bool wants_receipt)
 {
-	if (wants_receipt)
-		tag |= coll_ofi_ask_receipt(ofi, slot);
+	struct coll_return_address back = { wants_receipt ? ++ofi->last_cookie : 0, ofi->address };
+
+	coll_ofi_await_receipt(slot, back.id);
+	memcpy(slot->buf + slot->len, &back, sizeof(back));
+	slot->len += sizeof(back);
+	return COLL_TAG_RETURN_ADDRESS | (uint64_t) sizeof(back) << COLL_TAG_PADDING_SHIFT;
+}
+
+void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag,
+		   enum coll_ofi_answer answer)
+{
+	if (answer != COLL_NO_ANSWER)
+		tag |= add_return_address(ofi, slot, answer == COLL_WANTS_RECEIPT);
 	else
 		tag |= (uint64_t) coll_slot_pad(&ofi->port, slot) << COLL_TAG_PADDING_SHIFT;
 	slot->has_data = ofi->one_tag;

@@ -11,8 +11,15 @@ bool coll_ofi_inject(struct coll_ofi_peer *peer, const struct coll_hdr *hdr, con
 /* A slot for the caller to fill, or NULL. */
 struct coll_slot *coll_ofi_take_slot(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose,
 				     void *owner);
+enum coll_ofi_answer {
+	COLL_NO_ANSWER,
+	COLL_WANTS_RECEIPT,
+	/* The receiver is to know the sender, but sends no receipt. */
+	COLL_WANTS_REPLY,
+};
+
 /* Ends a long form or a batch, which has been counted, and sets its tag. */
-void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag, bool wants_receipt);
+void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag, enum coll_ofi_answer answer);
 /* After an error the slot is still the caller's. */
 int coll_ofi_post(struct coll_ofi *ofi, struct coll_slot *slot);
 

@@ -7,25 +7,34 @@
 #include "transport/ofi/message.h"
 #include "transport/ofi/receipt.h"
 
+/* A BREAK may be this member's last word, and a close waits for those that are unsent. */
+static enum coll_ofi_answer answer_to(const struct coll_ofi_peer *to, const struct coll_hdr *hdr,
+				      size_t len)
+{
+	if (coll_hdr_kind(hdr) == COLL_MSG_BREAK && coll_ofi_needs_receipt(to, len))
+		return COLL_WANTS_RECEIPT;
+	return coll_frame_needs_sender(hdr) ? COLL_WANTS_REPLY : COLL_NO_ANSWER;
+}
+
 int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const void *payload,
 		    size_t len)
 {
 	struct coll_ofi *ofi = coll_ofi_of(peer->transport);
 	struct coll_ofi_peer *to = coll_ofi_peer_of(peer);
 	uint32_t kind = coll_hdr_kind(hdr);
-	/* A BREAK may be this member's last word, and a close waits for those that are unsent. */
-	bool wants_receipt = kind == COLL_MSG_BREAK && coll_ofi_needs_receipt(to, len);
+	enum coll_ofi_answer answer = answer_to(to, hdr, len);
 	struct coll_slot *slot;
 	int ret;
 
-	if (coll_ofi_inject(to, hdr, payload, len))
+	if (answer == COLL_NO_ANSWER && coll_ofi_inject(to, hdr, payload, len))
 		return 0;
-	slot = coll_ofi_take_slot(to, COLL_NOTICE, peer);
+	/* Nobody waits for the others to leave, as a close does for these. */
+	slot = coll_ofi_take_slot(to, COLL_NOTICE, kind < COLL_MSG_RECALL ? peer : NULL);
 	if (!slot)
 		return -FI_ENOMEM;
 	coll_ofi_count(to, len);
 	slot->len = coll_frame_long(slot->buf, hdr, payload, len);
-	coll_ofi_seal(ofi, slot, 0, wants_receipt);
+	coll_ofi_seal(ofi, slot, 0, answer);
 	/* A handshake lasts as long as its collective. The rest may be for a peer that is dead. */
 	if (kind != COLL_MSG_RTS && kind != COLL_MSG_CTS)
 		slot->expires_ms = coll_now_ms() + COLL_NOTICE_LIFE_MS;
@@ -33,13 +42,13 @@ int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const vo
 	if (ret)
 		coll_port_release(&ofi->port, slot);
 	else
-		ofi->base.unsent++;
+		ofi->base.unsent += !!slot->owner;
 	return ret;
 }
 
 static struct coll_hdr notice_header(const struct coll_slot *slot)
 {
-	size_t padding = coll_frame_padding(slot->tag);
+	size_t padding = coll_frame_padding(slot->data);
 	struct coll_hdr hdr;
 
 	memcpy(&hdr, slot->buf + slot->len - padding - sizeof(hdr), sizeof(hdr));

@@ -15,8 +15,10 @@
 #include "transport/ofi/notice.h"
 #include "transport/ofi/peer.h"
 #include "transport/ofi/progress.h"
+#include "transport/ofi/sink.h"
 
 #define MIN_SLOT_SIZE 256
+#define SWEEP_POLLS 64
 
 /* Over TCP an inject may be too weak or too early, which only the whole transfer tells. */
 static bool ofi_put(struct coll_peer *peer, const struct coll_hdr *hdr, const void *buf, size_t len)
@@ -39,22 +41,29 @@ static int ofi_send(struct coll_xfer *xfer)
 	return coll_ofi_send_pieces(ofi, xfer);
 }
 
-static bool ofi_withdraw(struct coll_xfer *xfer, bool abandon)
+static void ofi_withdraw(struct coll_xfer *xfer)
 {
 	struct coll_ofi *ofi = coll_ofi_of(xfer->peer->transport);
 
 	if (!coll_list_empty(&xfer->entry))
 		coll_ofi_withdraw_batched(ofi, xfer);
 	else if (xfer->held)
-		return coll_ofi_withdraw_direct(ofi, xfer, abandon);
+		coll_ofi_withdraw_direct(ofi, xfer);
 	else if (xfer->in_flight)
 		coll_ofi_withdraw_pieces(ofi, xfer);
-	return true;
 }
 
 static bool ofi_sweep(struct coll_transport *base, uint64_t now_ms)
 {
-	return coll_ofi_poll(base);
+	struct coll_ofi *ofi = coll_ofi_of(base);
+	int polls = 0;
+
+	/* What has arrived is read before anything is sent that a closed socket would refuse. */
+	while (polls < SWEEP_POLLS && coll_ofi_poll(base))
+		polls++;
+	if (ofi->sink_count)
+		coll_ofi_recall_sinks(ofi, now_ms);
+	return polls;
 }
 
 static void ofi_close(struct coll_transport *base)

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "transport/ofi/frame.h"
+
 static int add_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 		    struct coll_ofi_peer *peer)
 {
@@ -45,4 +47,17 @@ int coll_ofi_find_peer(struct coll_ofi *ofi, const struct coll_ofi_address *addr
 	}
 	*found = &peer->base;
 	return 0;
+}
+
+int64_t coll_ofi_find_sender(struct coll_ofi *ofi, uint64_t tag, const char *buf, size_t len,
+			     struct coll_peer **found)
+{
+	struct coll_return_address back;
+
+	*found = NULL;
+	if (!coll_frame_has(tag, COLL_TAG_RETURN_ADDRESS) || len < sizeof(back) ||
+	    len > ofi->port.slot_size)
+		return 0;
+	memcpy(&back, buf + len - sizeof(back), sizeof(back));
+	return coll_ofi_find_peer(ofi, &back.sender, found) ?: (int64_t) (back.id & INT64_MAX);
 }

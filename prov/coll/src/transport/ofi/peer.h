@@ -9,4 +9,11 @@
 int coll_ofi_find_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 		       struct coll_peer **found);
 
+/*
+ * By a received message's return address. Returns the id of the receipt that it wants, 0, or a
+ * negative error; *found is NULL if there is no such address, or no peer for it.
+ */
+int64_t coll_ofi_find_sender(struct coll_ofi *ofi, uint64_t tag, const char *buf, size_t len,
+			     struct coll_peer **found);
+
 #endif

@@ -154,6 +154,11 @@ int coll_slot_attach(struct coll_port *port, struct coll_slot *slot, void *buf, 
 	return ret;
 }
 
+void coll_slot_detach(struct coll_slot *slot)
+{
+	close_region(&slot->attached);
+}
+
 size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot)
 {
 	size_t padding = port->shortest - MIN(slot->len, port->shortest);
@@ -199,6 +204,11 @@ int coll_port_post(struct coll_port *port, struct coll_slot *slot)
 		return ret;
 	coll_list_append(ret ? &port->backlog : &port->posted, &slot->entry);
 	return 0;
+}
+
+bool coll_port_repost(struct coll_port *port, struct coll_slot *slot)
+{
+	return !try_post(port, slot);
 }
 
 void coll_port_release(struct coll_port *port, struct coll_slot *slot)

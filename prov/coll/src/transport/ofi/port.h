@@ -31,6 +31,7 @@ struct coll_slot {
 	void *desc;
 	size_t len;
 	fi_addr_t addr;
+	/* A receive has no CQ data, so its owner may use that. */
 	uint64_t tag, data;
 	bool has_data;
 	/* When it is dropped if the lower provider has not taken it by then; 0 for never. */
@@ -39,8 +40,16 @@ struct coll_slot {
 	/* For the port's owner. */
 	void *owner, *peer;
 	uint32_t purpose;
-	/* The receipt that a send still waits for, or 0; and how many bytes that vouches for. */
-	uint64_t receipt, sent;
+	/* The receipt that a send still waits for, or 0. */
+	uint64_t receipt;
+	union {
+		/* How many bytes that vouches for. */
+		uint64_t sent;
+		/* Of a sink: when it is next recalled, and how often it has been. */
+		struct {
+			uint64_t due_ms : 56, count : 8;
+		} recall;
+	};
 	/* The transfers in a batch; or the entry of a receive that still owes a receipt. */
 	struct coll_list list;
 	/* What such a receive got. */
@@ -85,10 +94,13 @@ void coll_port_cleanup(struct coll_port *port);
 
 struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role);
 int coll_slot_attach(struct coll_port *port, struct coll_slot *slot, void *buf, size_t len);
+void coll_slot_detach(struct coll_slot *slot);
 /* For a send from the slot's own buffer. Returns how many bytes it added. */
 size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot);
 /* Returns 0 if it is posted or in the backlog. After an error it is still the caller's. */
 int coll_port_post(struct coll_port *port, struct coll_slot *slot);
+/* For a receive that has ended. Returns whether the lower provider took it at once. */
+bool coll_port_repost(struct coll_port *port, struct coll_slot *slot);
 /* For a slot that has completed, or was never posted. A mailbox is posted again. */
 void coll_port_release(struct coll_port *port, struct coll_slot *slot);
 /* Returns whether anything left the backlog. */

@@ -10,7 +10,9 @@
 #include "transport/ofi/eager.h"
 #include "transport/ofi/frame.h"
 #include "transport/ofi/notice.h"
+#include "transport/ofi/peer.h"
 #include "transport/ofi/receipt.h"
+#include "transport/ofi/sink.h"
 
 #define CQ_BATCH 16
 
@@ -24,8 +26,10 @@ static void finish_transfer(struct coll_ofi *ofi, struct coll_slot *slot, size_t
 		coll_ofi_batch_done(ofi, slot, err);
 	else if (slot->purpose == COLL_NOTICE)
 		coll_ofi_notice_done(ofi, slot, err);
-	else
+	else if (slot->purpose == COLL_WHOLE)
 		coll_ofi_direct_done(ofi, slot, len, err);
+	else
+		coll_ofi_sink_done(ofi, slot, err);
 }
 
 static void read_receipt(struct coll_ofi *ofi, const char *buf)
@@ -83,8 +87,14 @@ static bool read_frame(struct coll_ofi *ofi, const struct fi_cq_tagged_entry *en
 		return read_batch(ofi, tag, buf, entry->len);
 	if (!coll_frame_decode(tag, entry->data, buf, entry->len, ofi->port.slot_size, &hdr, &msg))
 		return false;
-	msg.peer = read_marks(ofi, &hdr, tag);
-	ofi->base.user->deliver(ofi->base.user, &msg);
+	if (coll_frame_needs_sender(&hdr))
+		coll_ofi_find_sender(ofi, tag, buf, entry->len, &msg.peer);
+	else
+		msg.peer = read_marks(ofi, &hdr, tag);
+	if (coll_hdr_kind(&hdr) == COLL_MSG_RECALL || coll_hdr_kind(&hdr) == COLL_MSG_RECALLED)
+		coll_ofi_hear_recall(ofi, &msg);
+	else
+		ofi->base.user->deliver(ofi->base.user, &msg);
 	return true;
 }
 

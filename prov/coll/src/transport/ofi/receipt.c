@@ -85,16 +85,6 @@ void coll_ofi_await_receipt(struct coll_slot *slot, uint64_t id)
 	slot->sent = ((struct coll_ofi_peer *) slot->peer)->sent;
 }
 
-uint64_t coll_ofi_ask_receipt(struct coll_ofi *ofi, struct coll_slot *slot)
-{
-	struct coll_receipt_request request = { ++ofi->last_cookie, ofi->address };
-
-	coll_ofi_await_receipt(slot, request.id);
-	memcpy(slot->buf + slot->len, &request, sizeof(request));
-	slot->len += sizeof(request);
-	return COLL_TAG_WANTS_RECEIPT | (uint64_t) sizeof(request) << COLL_TAG_PADDING_SHIFT;
-}
-
 struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id)
 {
 	coll_list_foreach (&ofi->port.posted, struct coll_slot, slot, entry) {
@@ -144,19 +134,15 @@ static int send_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64
 /* A request names its sender, since this member may have closed the group, or still be joining. */
 static int answer(struct coll_ofi *ofi, const struct coll_slot *slot)
 {
-	struct coll_receipt_request request;
 	struct coll_peer *peer;
-	int ret;
+	int64_t id;
 
 	if (slot->role == COLL_SLOT_RECV)
 		return send_receipt(ofi, slot->peer, slot->tag);
-	if (slot->arrived_len < sizeof(request) || slot->arrived_len > ofi->port.slot_size)
-		return 0;
-	memcpy(&request, slot->buf + slot->arrived_len - sizeof(request), sizeof(request));
-	ret = coll_ofi_find_peer(ofi, &request.sender, &peer);
-	if (ret)
-		return ret == -FI_ENOMEM ? ret : 0;
-	return send_receipt(ofi, coll_ofi_peer_of(peer), request.id);
+	id = coll_ofi_find_sender(ofi, slot->arrived_tag, slot->buf, slot->arrived_len, &peer);
+	if (id <= 0)
+		return id == -FI_ENOMEM ? -FI_ENOMEM : 0;
+	return send_receipt(ofi, coll_ofi_peer_of(peer), id);
 }
 
 bool coll_ofi_answer(struct coll_ofi *ofi, const struct fi_cq_tagged_entry *entry)
@@ -166,7 +152,7 @@ bool coll_ofi_answer(struct coll_ofi *ofi, const struct fi_cq_tagged_entry *entr
 			       (uint64_t) COLL_MARK_MAX << COLL_TAG_ECHO_SHIFT;
 	struct coll_slot *slot = entry->op_context;
 
-	if (slot->role != COLL_SLOT_RECV && !coll_frame_has(entry->tag, COLL_TAG_WANTS_RECEIPT))
+	if (slot->role != COLL_SLOT_RECV && !coll_frame_has(entry->tag, COLL_TAG_RETURN_ADDRESS))
 		return true;
 	slot->arrived_tag = entry->tag & ~marks;
 	slot->arrived_len = entry->len;

@@ -18,10 +18,8 @@ void coll_ofi_marks_sent(struct coll_ofi_peer *peer, uint64_t marks);
 /* For the tag of a message from the peer. */
 void coll_ofi_marks_read(struct coll_ofi_peer *peer, uint64_t tag);
 
-/* Both are for a send that has been counted. */
+/* For a send that has been counted. */
 void coll_ofi_await_receipt(struct coll_slot *slot, uint64_t id);
-/* Appends a request, and returns its bits of the tag. */
-uint64_t coll_ofi_ask_receipt(struct coll_ofi *ofi, struct coll_slot *slot);
 /* Returns the send that this receipt completes, if any. */
 struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id);
 

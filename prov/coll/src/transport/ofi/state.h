@@ -22,10 +22,10 @@ enum coll_ofi_purpose {
 	COLL_BATCH,
 	COLL_NOTICE,
 	COLL_RECEIPT,
-	/* Direct transfers: in the user's buffer, or in one from the pool. */
-	COLL_IN_PLACE,
-	COLL_STAGED,
-	/* A staged receive that is being cancelled for good. */
+	/* A whole message, in a buffer from the pool. */
+	COLL_WHOLE,
+	/* Its receive once withdrawn (sink.h), and that while it is being cancelled for good. */
+	COLL_SINK,
 	COLL_RETIRED,
 };
 
@@ -65,7 +65,7 @@ struct coll_ofi {
 	/* Every message to a mailbox has tag 0, and what would be its tag is its CQ data. */
 	bool one_tag;
 	uint64_t last_cookie;
-	size_t direct_count, direct_max;
+	size_t direct_count, direct_max, sink_count;
 
 	struct fi_info *info;
 	struct fid_fabric *fabric;

@@ -241,11 +241,10 @@ int coll_shm_send(struct coll_xfer *xfer)
 	return COLL_SEND_PENDING;
 }
 
-bool coll_shm_withdraw(struct coll_xfer *xfer, bool abandon)
+void coll_shm_withdraw(struct coll_xfer *xfer)
 {
 	if (!coll_list_empty(&xfer->entry))
 		take_from_backlog(coll_shm_peer_of(xfer->peer), &xfer->entry);
-	return true;
 }
 
 int coll_shm_notify(struct coll_peer *base, const struct coll_hdr *hdr, const void *payload,

@@ -13,7 +13,7 @@ int coll_shm_send(struct coll_xfer *xfer);
 int coll_shm_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const void *payload,
 		    size_t len);
 void coll_shm_forget(struct coll_peer *peer, uint32_t handle, uint32_t path);
-bool coll_shm_withdraw(struct coll_xfer *xfer, bool abandon);
+void coll_shm_withdraw(struct coll_xfer *xfer);
 
 /* Goes on with what waited for room. Returns whether anything moved. */
 bool coll_shm_resume(struct coll_shm_peer *peer);
