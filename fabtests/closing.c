@@ -76,10 +76,8 @@ TEST(closing, an_endpoint_takes_under_a_second_though_its_peers_make_no_call, .m
 		snapshot(&call);
 	}
 	job_barrier(NULL);
-	if (job.rank) {
-		CHECK_OK(world->ops->set_timeout(group.mc, 100));
+	if (job.rank)
 		repeat_until_it_fails(&group, &call);
-	}
 	job_barrier(NULL);
 	group_close(&group);
 	endpoint_close_now(world);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Duplicates and splits, and the memory that groups leave behind. */
-#include <malloc.h>
+
 #include <stdio.h>
 
 #include "faults/trouble.h"
@@ -207,12 +207,12 @@ TEST(derived, closing_the_parent_cancels_a_pending_split, .min_ranks = 2)
 	group_close(&parent);
 }
 
-TEST(fault_recovery, a_split_inherits_the_timeout_and_names_the_dead_by_its_own_ranks, .ranks = 4)
+TEST(fault_recovery, a_split_names_the_dead_by_its_own_ranks, .ranks = 4)
 {
 	struct group parent, part, survivors = { .size = 3, .members = { 3, 2, 0 } };
 
 	team_open(&parent);
-	watch_for_deaths(&parent);
+
 	start_split(&parent, &part, 1);
 	group_check_joined(&part);
 	job_barrier(parent.world);
@@ -223,13 +223,6 @@ TEST(fault_recovery, a_split_inherits_the_timeout_and_names_the_dead_by_its_own_
 	start_shrink(&part, &survivors);
 	use_and_close(&survivors, 100);
 	team_close(&part);
-}
-
-static size_t heap_in_use(void)
-{
-	struct mallinfo2 info = mallinfo2();
-
-	return info.uordblks + info.hblkhd;
 }
 
 /* The smallest leak is 32 bytes a cycle. Queues and caches may still grow by a little. */

@@ -37,7 +37,7 @@ struct request {
 	atomic_bool done;
 	/* 0 or a positive FI_E* code, and fi_cq_strerror's or fi_eq_strerror's text for it. */
 	int err;
-	char text[256];
+	char text[512];
 	struct fi_cq_tagged_entry entry;
 	/* Of a join's event. */
 	struct fid *fid;

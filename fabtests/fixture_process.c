@@ -91,7 +91,8 @@ void use_huge_pages(void)
 void signal_self_after(int signal, long nanoseconds)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal };
-	struct itimerspec delay = { .it_value.tv_nsec = nanoseconds };
+	struct itimerspec delay = { .it_value = { nanoseconds / 1000000000,
+						  nanoseconds % 1000000000 } };
 	timer_t timer;
 
 	CHECK_OK(timer_create(CLOCK_MONOTONIC, &event, &timer));

@@ -21,7 +21,7 @@ const char *stderr_release(void);
 /* Under a sanitizer, whose allocator has no such setting, asks for huge pages for large blocks. */
 void use_huge_pages(void);
 
-/* Has the kernel send this process the signal, in less than a second. */
+/* Has the kernel send this process the signal. */
 void signal_self_after(int signal, long nanoseconds);
 
 /* A new, empty folder of this rank's, and its removal with all that it holds. */

@@ -129,13 +129,6 @@ TEST(node_log, says_that_a_memfd_was_refused, .ranks = 1)
 				    .others = LEFT_OUT(0) "failed to get the segment" });
 }
 
-TEST(node_log, says_that_a_segment_exceeds_the_limit_on_file_size, .ranks = 1)
-{
-	check_scene((struct scene){ .hinder = limit_file_size,
-				    .own = NO_SHM ": cannot create a segment: File too large",
-				    .others = LEFT_OUT(0) "failed to get the segment" });
-}
-
 TEST(node_log, says_that_a_mapping_was_refused, .ranks = 1)
 {
 	check_scene((struct scene){ .victim = 1,

@@ -17,12 +17,12 @@ static const int moments[] = { 0, 2, 6 };
 struct exchange {
 	struct group group;
 	struct call call;
-	};
+};
 
 static void interrupt(struct world *world, struct exchange *exchange, int turns, uint32_t timeout)
 {
 	team_join(world, &exchange->group);
-	
+
 	exchange->call = plain_call(FI_COLL_ALLTOALL, HUGE_COUNT, 0);
 	call_prepare(&exchange->group, &exchange->call);
 	set_timeout(&exchange->group, timeout);
@@ -149,8 +149,7 @@ TEST(fault_buffers, are_left_alone_after_the_endpoint_closes, .ranks = 2)
 		struct exchange exchange;
 		double started;
 
-		/* Rank 1 may have no other way to learn of it than a timeout. */
-		interrupt(world, &exchange, moments[i], job.rank && !on_one_node() ? 150 : 0);
+		interrupt(world, &exchange, moments[i], 0);
 		if (!job.rank) {
 			started = now_ms();
 			CHECK_OK(fi_close(&world->ep->fid));
@@ -188,7 +187,6 @@ TEST(fault_buffers, are_not_read_after_the_close_of_a_group_that_the_receiver_ab
 	struct group healthy, aborted;
 	struct world *world = team_open(&healthy);
 	struct request request;
-	
 
 	CHECK(buf != MAP_FAILED);
 	team_join(world, &aborted);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Kills, stops or mismatches a random member at a random moment of a random program. Nobody may
- * hang or get a wrong success, the survivors must regroup, and nothing may be left over.
+ * Something befalls a random member at a random moment of a random program. Nobody may hang, get a
+ * wrong success or blame a living member, the survivors must regroup, and nothing may be left over.
  */
 #include <stdio.h>
 #include <unistd.h>
@@ -9,24 +9,36 @@
 #include "trouble.h"
 
 #define DEFAULT_ROUNDS 12
-#define ROUND_SECONDS 30
+#define ROUND_SECONDS 60
 #define TIMEOUT_MS 200
 #define MOST_OUTSTANDING 3
+#define STEPS_AROUND_A_PAUSE 8
 
 enum mishap {
 	KILL,
-	STOP,
+	FORK_AND_KILL,
+	RESTART,
+	PAUSE,
+	CLOSE,
+	ABORT,
 	MISMATCH,
+	/* For good, which only a timeout can find. */
+	STOP,
 };
 
 struct round {
 	uint64_t seed;
 	int ranks, victim, outstanding;
 	enum mishap mishap;
-	bool shm, timeout, during_join, sleeps;
+	bool shm, during_join, is_first_join, sleeps;
 	char nodes[MAX_RANKS];
 	const char *mover;
 };
+
+static bool kills(const struct round *round)
+{
+	return round->mishap <= RESTART;
+}
 
 static uint64_t draw(uint64_t *state, uint64_t bound)
 {
@@ -34,7 +46,7 @@ static uint64_t draw(uint64_t *state, uint64_t bound)
 	return *state % bound;
 }
 
-static struct round plan_round(uint64_t seed)
+static struct round plan_round(uint64_t seed, bool stops)
 {
 	static const char *const movers[] = { "auto", "copy", "stream", "cma" };
 	struct round round = { .seed = seed };
@@ -43,14 +55,17 @@ static struct round plan_round(uint64_t seed)
 	round.ranks = 2 + draw(&seed, 5);
 	round.victim = draw(&seed, round.ranks);
 	round.outstanding = 1 + draw(&seed, MOST_OUTSTANDING);
-	round.mishap = draw(&seed, 3);
+	round.mishap = stops ? STOP : draw(&seed, STOP);
 	round.shm = draw(&seed, 4);
 	round.mover = movers[draw(&seed, COUNT_OF(movers))];
-	round.during_join = round.mishap != MISMATCH && !draw(&seed, 5);
+	round.during_join = (round.mishap <= PAUSE || stops) && !draw(&seed, 4);
+	/* A member that dies before it has ever been seen is given 25 s to start. */
+	round.is_first_join =
+		!round.during_join || !kills(&round) || (job.rounds && !draw(&seed, 32));
 	for (int rank = 0; rank < round.ranks; rank++)
 		round.nodes[rank] = 'a' + draw(&seed, nodes);
 	round.sleeps = draw(&seed, 8);
-	round.timeout = round.mishap != KILL || round.during_join || !round.shm || nodes > 1;
+
 	return round;
 }
 
@@ -98,54 +113,92 @@ static struct call next_call(const struct round *round, uint64_t step)
 	return call;
 }
 
-/* The program has no end, so only the mishap stops it. */
-static void run_until_error(const struct round *round, struct group *group)
-{
-	struct call calls[MOST_OUTSTANDING] = { 0 };
-	uint64_t posted = 0, settled = 0;
-	bool failed = false;
-
-	while (!failed || settled < posted) {
-		for (; !failed && posted < settled + round->outstanding; posted++) {
-			calls[posted % MOST_OUTSTANDING] = next_call(round, posted);
-			call_start(group, &calls[posted % MOST_OUTSTANDING]);
-		}
-		while (round->sleeps && !calls[settled % MOST_OUTSTANDING].request.done)
-			read_blocking(group->world->cq);
-		if (call_settle(&calls[settled++ % MOST_OUTSTANDING]))
-			failed = true;
-		else
-			CHECK_THAT(!failed, "a collective succeeded after an earlier one failed");
-	}
-}
-
 static void light_fuse(const struct round *round)
 {
 	uint64_t state = round->seed + 1;
-	long longest = 100000L << draw(&state, 10);
+	long delay = 1 + draw(&state, 100000L << draw(&state, round->mishap == PAUSE ? 6 : 10));
 
-	if (round->mishap == MISMATCH || job.rank != round->victim)
+	if (job.rank != round->victim || (round->mishap > PAUSE && round->mishap != STOP))
 		return;
-	launch_expect_loss(job.launch, job.rank);
-	signal_self_after(round->mishap == KILL ? SIGKILL : SIGSTOP, 1 + draw(&state, longest));
+	if (round->mishap == FORK_AND_KILL)
+		fork_helper(draw(&state, 2));
+	if (round->mishap != RESTART && round->mishap != PAUSE)
+		launch_expect_loss(job.launch, job.rank);
+	signal_self_after(kills(round) ? SIGKILL : SIGSTOP, delay);
+	if (round->mishap == PAUSE)
+		signal_self_after(SIGCONT, delay + (300 + draw(&state, 900)) * 1000000L);
 }
 
-static void play(void *context)
+/* Returns whether the victim goes on with the program. */
+static bool misbehave(const struct round *round, struct group *group, uint64_t step)
 {
-	const struct round *round = context;
-	bool loses = round->mishap != MISMATCH;
-	struct holdings before = holdings_now();
-	struct group group = { 0 };
-	struct world *world;
+	if (job.rank != round->victim || step != round->seed % 8)
+		return true;
+	if (round->mishap == CLOSE)
+		group_close(group);
+	if (round->mishap == ABORT)
+		CHECK_OK(group->world->ops->abort(group->mc));
+	return group->mc;
+}
 
-	job_limit_time(ROUND_SECONDS);
-	setting("SHM", "%d", round->shm);
-	setting("SHM_MOVER", "%s", round->mover);
-	setting("TIMEOUT_MS", "%d", round->during_join ? PATIENCE_MS : 0);
-	setting_nodes(round->nodes);
-	world = endpoint_open(NULL,
-			      &(struct world_options){ .cq_wait = round->sleeps ? FI_WAIT_UNSPEC
-										: FI_WAIT_NONE });
+/* Unless a member only pauses, the program has no end, and only the mishap stops it. */
+static struct request run_program(const struct round *round, struct group *group)
+{
+	uint64_t steps = round->mishap == PAUSE ? STEPS_AROUND_A_PAUSE : UINT64_MAX;
+	struct call calls[MOST_OUTSTANDING] = { 0 };
+	struct request failure = { 0 };
+	uint64_t posted = 0;
+
+	for (uint64_t settled = 0; settled < steps; settled++) {
+		struct call *call = &calls[settled % MOST_OUTSTANDING];
+
+		for (; posted < MIN(settled + round->outstanding, steps); posted++) {
+			if (!misbehave(round, group, posted)) {
+				steps = posted;
+				break;
+			}
+			calls[posted % MOST_OUTSTANDING] = next_call(round, posted);
+			call_start(group, &calls[posted % MOST_OUTSTANDING]);
+		}
+		if (settled == steps)
+			break;
+		while (round->sleeps && !call->request.done)
+			read_blocking(group->world->cq);
+		if (!call_settle(call)) {
+			CHECK_THAT(!failure.err,
+				   "a collective succeeded after an earlier one failed");
+		} else if (!failure.err) {
+			failure = call->request;
+			steps = posted;
+		}
+	}
+	return failure;
+}
+
+static void check_blame(const struct round *round, struct group *group,
+			const struct request *failure)
+{
+	static const int errors[] = {
+		[PAUSE] = 0, [CLOSE] = FI_ECANCELED, [ABORT] = FI_ECANCELED, [MISMATCH] = FI_EINVAL
+	};
+
+	if (round->mishap == STOP || !group->mc)
+		return;
+	if (kills(round))
+		expect_death(failure, round->victim);
+	else
+		CHECK_THAT(failure->err == errors[round->mishap], "it ended with '%s'",
+			   failure->text);
+	CHECK_EQ(failed_ranks(group), kills(round) ? RANK(round->victim) : 0);
+}
+
+static void meet_the_mishap(const struct round *round, struct world *world)
+{
+	struct group earlier = { 0 }, group = { 0 };
+	struct request failure;
+
+	if (!round->is_first_join)
+		team_join(world, &earlier);
 	if (round->during_join)
 		light_fuse(round);
 	group_start_join(world, &group);
@@ -156,29 +209,70 @@ static void play(void *context)
 	}
 	for (; !group.join.done; sleep_ms(0.1))
 		progress(world);
+	failure = group.join;
 	if (!group_wait_join(&group)) {
-		set_timeout(&group, round->timeout ? TIMEOUT_MS : 0);
-		run_until_error(round, &group);
+		set_timeout(&group, round->mishap == STOP ? TIMEOUT_MS : 0);
+		failure = run_program(round, &group);
 	}
-	while (loses && job.rank == round->victim)
+	while (job.rank == round->victim && (kills(round) || round->mishap == STOP))
 		pause();
-	job_barrier(world);
+	check_blame(round, &group, &failure);
+	/* A member that has closed the group does nothing more to tell the others. */
+	job_barrier(group.mc ? world : NULL);
 	group_close(&group);
-	regroup(world, EVERYONE & ~(loses ? RANK(round->victim) : 0));
-	/* A stopped sender can keep a lower endpoint from closing; see docs/failures.md. */
-	if (round->mishap == STOP && job.rank == !round->victim)
-		kill(launch_pid(job.launch, round->victim), SIGKILL);
+	group_close(&earlier);
+}
+
+/* A join would wait for a process that is at the address, so in one it starts only afterwards. */
+static struct world *come_back(const struct round *round, const struct world_options *options)
+{
+	struct world *world = round->during_join ? NULL : open_second_life(options);
+
+	job_barrier(world);
+	return world ?: open_second_life(options);
+}
+
+static void play(void *context)
+{
+	const struct round *round = context;
+	struct world_options options = { .cq_wait = round->sleeps ? FI_WAIT_UNSPEC : FI_WAIT_NONE };
+	bool restarts = round->mishap == RESTART && job.rank == round->victim;
+	bool loses = round->mishap < RESTART || round->mishap == STOP;
+	struct holdings before = holdings_now();
+	struct group again = group_of(EVERYONE & ~(loses ? RANK(round->victim) : 0));
+	struct world *world;
+
+	job_limit_time(ROUND_SECONDS);
+	setting("SHM", "%d", round->shm);
+	setting("SHM_MOVER", "%s", round->mover);
+	setting("TIMEOUT_MS", "%d", round->mishap == STOP && round->during_join ? PATIENCE_MS : 0);
+	setting_nodes(round->nodes);
+	if (restarts && is_second_life()) {
+		world = come_back(round, &options);
+	} else {
+		world = restarts ? open_first_life(&options) : endpoint_open(NULL, &options);
+		meet_the_mishap(round, world);
+	}
+	job_barrier(world);
+	if (round->mishap == STOP) {
+		regroup(world, EVERYONE & ~RANK(round->victim));
+	} else {
+		group_join(world, &again);
+		call_run(&again, plain_call(FI_COLL_ALLREDUCE, LARGE_COUNT, 0));
+		group_close(&again);
+	}
 	endpoint_close(world);
 	check_holdings(before);
 }
 
-TEST(fault_chaos, no_hang_no_wrong_success_and_the_survivors_regroup, .ranks = 1)
+static void play_rounds(bool stops)
 {
-	static const char *const mishaps[] = { "kill", "stop", "mismatch" };
+	static const char *const mishaps[] = { "kill",	"fork and kill", "restart",  "pause",
+					       "close", "abort",	 "mismatch", "stop" };
 	uint64_t first = job.seed, failures = 0;
 
 	for (; job.seed < first + (job.rounds ?: DEFAULT_ROUNDS); job.seed++) {
-		struct round round = plan_round(mix(job.seed, 0));
+		struct round round = plan_round(mix(job.seed, 0), stops);
 
 		job_limit_time(2 * ROUND_SECONDS);
 		if (!job_run(round.ranks, play, &round))
@@ -192,4 +286,14 @@ TEST(fault_chaos, no_hang_no_wrong_success_and_the_survivors_regroup, .ranks = 1
 			round.mover);
 	}
 	CHECK_EQ(failures, 0);
+}
+
+TEST(fault_chaos, no_hang_no_wrong_success_and_no_false_blame, .ranks = 1)
+{
+	play_rounds(false);
+}
+
+TEST(fault_chaos_timeout, finds_a_member_that_stays_stopped, .ranks = 1)
+{
+	play_rounds(true);
 }

@@ -42,9 +42,26 @@ TEST(fault_join, times_out_on_a_member_that_died_before_it, .ranks = 4)
 	team_close(&group);
 }
 
+/* An address at which nobody has been seen may be that of a process which is still starting. */
+TEST(fault_first_join, fails_within_30_s_on_a_member_that_died_before_it, .ranks = 4)
+{
+	struct world *world = endpoint_open(NULL, NULL);
+	struct group group = { 0 };
+	double started;
+
+	lose(2, SIGKILL);
+	started = now_ms();
+	for (group_start_join(world, &group); !group.join.done; sleep_ms(1))
+		progress(world);
+	CHECK_THAT(now_ms() - started < 30000, "it took %.0f ms", now_ms() - started);
+	expect_death(&group.join, 2);
+	regroup(world, EVERYONE & ~RANK(2));
+	team_close(&group);
+}
+
 TEST(fault_join, notices_the_death_of_a_member_of_an_earlier_join, .ranks = 4)
 {
-	struct world *world = on_one_node() ? endpoint_open(NULL, NULL) : open_with_timeout();
+	struct world *world = endpoint_open(NULL, NULL);
 	struct group first, second = { .comm_key = "second" };
 
 	team_join(world, &first);

@@ -43,7 +43,6 @@ TEST(fault_recovery, shrinking_an_aborted_group_keeps_everyone, .min_ranks = 2)
 
 static void break_by_death(struct group *group, int victim)
 {
-	watch_for_deaths(group);
 	job_barrier(group->world);
 	lose(victim, SIGKILL);
 	failed_barrier(group);
@@ -95,7 +94,6 @@ TEST(fault_recovery, shrink_finds_a_death_that_nobody_knew_of, .ranks = 4)
 	struct group group, survivors = group_of(EVERYONE & ~RANK(0));
 
 	team_open(&group);
-	watch_for_deaths(&group);
 	lose(0, SIGKILL);
 	shrink_to(&group, &survivors);
 	team_close(&survivors);

@@ -177,7 +177,6 @@ TEST(fault_threads, automatic_progress_notices_a_death_with_no_call, .ranks = 3)
 	struct group group;
 
 	team_join(open_threaded(FI_THREAD_SAFE, FI_PROGRESS_AUTO), &group);
-	watch_for_deaths(&group);
 	lose(2, SIGKILL);
 	call_start(&group, &call);
 	while (!failed_ranks(&group))

@@ -64,21 +64,6 @@ TEST(fault_timeout, does_not_blame_a_live_member_that_never_posts, .min_ranks = 
 	group_close(&group);
 }
 
-TEST(fault_timeout, ends_a_mismatch_in_which_nobody_sends, .min_ranks = 2)
-{
-	struct group pair = group_of(RANK(0) | RANK(1));
-
-	group_join(shared_endpoint(), &pair);
-	if (pair.rank >= 0) {
-		set_timeout(&pair, PATIENCE_MS);
-		CHECK_EQ(call_try(&pair, plain_call(FI_COLL_BROADCAST, 1, !pair.rank)),
-			 FI_ETIMEDOUT);
-		CHECK_EQ(failed_ranks(&pair), 0);
-	}
-	job_barrier(pair.world);
-	group_close(&pair);
-}
-
 TEST(fault_timeout, counts_from_the_last_progress, .min_ranks = 2)
 {
 	struct call calls[12];

@@ -19,6 +19,16 @@ bool on_one_node(void)
 	return true;
 }
 
+bool over_tcp(void)
+{
+	return !strncmp(job.lower, "tcp", 3) || !strcmp(job.lower, "net");
+}
+
+double death_limit_ms(void)
+{
+	return on_one_node() ? 1000 : 10000;
+}
+
 void team_join(struct world *world, struct group *group)
 {
 	*group = (struct group){ 0 };
@@ -43,12 +53,6 @@ void team_close(struct group *group)
 void set_timeout(struct group *group, uint32_t milliseconds)
 {
 	CHECK_OK(group->world->ops->set_timeout(group->mc, milliseconds));
-}
-
-void watch_for_deaths(struct group *group)
-{
-	if (!on_one_node())
-		set_timeout(group, PATIENCE_MS);
 }
 
 struct group group_of(uint64_t ranks)
@@ -107,8 +111,7 @@ void expect_error(const struct request *request, int err)
 
 void expect_death(const struct request *request, int victim)
 {
-	if (on_one_node() || request->err != FI_ETIMEDOUT)
-		expect_error(request, FI_ECONNRESET);
+	expect_error(request, FI_ECONNRESET);
 	CHECK_THAT(names_rank(request->text, victim), "'%s' does not name rank %d", request->text,
 		   victim);
 }

@@ -18,8 +18,12 @@
 #define RANK(rank) (1ULL << (rank))
 #define EVERYONE (RANK(job.size) - 1)
 
-/* Whether every rank shares memory with every other, so that a death needs no timeout. */
+/* Whether every rank shares memory with every other. */
 bool on_one_node(void);
+/* Whether the lower provider's endpoints are TCP ports. */
+bool over_tcp(void);
+/* Within how many milliseconds a death must be found. */
+double death_limit_ms(void);
 
 /* Opens an endpoint, joins all ranks, and has each exchange with each. */
 struct world *team_open(struct group *group);
@@ -27,8 +31,6 @@ void team_join(struct world *world, struct group *group);
 /* Closes both, once every rank that is left has come here. */
 void team_close(struct group *group);
 void set_timeout(struct group *group, uint32_t milliseconds);
-/* Sets a timeout if a death would go unnoticed without one. */
-void watch_for_deaths(struct group *group);
 struct group group_of(uint64_t ranks);
 
 /*
@@ -38,6 +40,18 @@ struct group group_of(uint64_t ranks);
 void lose(int victim, int signal);
 void pause_rank(int victim);
 void resume_rank(int victim);
+
+/* Forks a process that makes no call, as a data loader is, and that ends with the job. */
+void fork_helper(bool execs);
+
+/*
+ * Gives this rank two lives at one address. The first is a child, in which it returns false; that
+ * calls open_first_life, and dies of SIGKILL. It then returns true, for open_second_life.
+ */
+bool is_second_life(void);
+struct world *open_first_life(const struct world_options *options);
+/* Unlike every other opening, it involves no other rank. */
+struct world *open_second_life(const struct world_options *options);
 
 /* Sleeps until the CQ has something, or is signalled. */
 void read_blocking(struct fid_cq *cq);
@@ -66,5 +80,8 @@ struct holdings {
 
 struct holdings holdings_now(void);
 void check_holdings(struct holdings before);
+/* Bytes that are allocated; and all descriptors, the lower provider's sockets too. */
+size_t heap_in_use(void);
+size_t all_descriptors(void);
 
 #endif

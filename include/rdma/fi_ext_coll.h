@@ -75,6 +75,28 @@ struct fi_coll_counters {
 	uint64_t nanoseconds;
 };
 
+/* How many of an endpoint's latest calls its flight recorder keeps. */
+#define FI_COLL_RECORDED_CALLS 256
+#define FI_COLL_NO_RANK UINT32_MAX
+
+enum fi_coll_state {
+	FI_COLL_PENDING,
+	FI_COLL_COMPLETED,
+	FI_COLL_FAILED,
+};
+
+struct fi_coll_record {
+	/* The group's name and the call's place in its order, which are the same on all members. */
+	uint32_t group, sequence;
+	uint32_t rank, size;
+	enum fi_coll_kind kind;
+	enum fi_coll_state state;
+	/* Of the vector, or of the longest block. */
+	uint64_t bytes;
+	/* The rank that was last found to hold a pending call up, or FI_COLL_NO_RANK. */
+	uint32_t held_up_by;
+};
+
 /*
  * Later versions only add to the end: test a newer entry with FI_CHECK_OP. Counts and offsets
  * are in elements, and their arrays, which have an entry for each rank, are copied by the call.
@@ -151,6 +173,8 @@ struct fi_coll_ops {
 	int (*duplicate)(struct fid_mc *group, uint64_t flags, struct fid_mc **copy, void *context);
 	int (*split)(struct fid_mc *group, int color, int key, uint64_t flags, struct fid_mc **part,
 		     void *context);
+	/* The endpoint's latest calls, oldest first. *count is the room, then how many it gave. */
+	int (*flight_record)(struct fid_ep *ep, struct fi_coll_record *records, size_t *count);
 };
 
 #ifdef __cplusplus

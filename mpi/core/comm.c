@@ -249,10 +249,6 @@ const char *coll_mpi_comm_try_join(struct coll_mpi_comm *comm)
 	return lane->state == COLL_MPI_READY ? NULL : failure_of(lane);
 }
 
-/*
- * Each call keeps the communicator until its completion has been read, and the provider gives none
- * while the lower one holds a buffer. So no close here can return -FI_EBUSY.
- */
 void coll_mpi_comm_destroy(struct coll_mpi_comm *comm)
 {
 	for (int i = 0; i < COLL_MPI_LANES; i++) {

@@ -50,6 +50,16 @@ const char *coll_strerror(int err);
 		-(err);                            \
 	})
 
+/* No more memory can be locked or registered. libfabric 1.17 has no code for that. */
+#define COLL_ENOLOCK ENOLCK
+
+/* Whether a negative error says that this process has run out of something. */
+static inline bool coll_is_shortage(int err)
+{
+	return err == -FI_ENOMEM || err == -COLL_ENOLOCK || err == -EMFILE || err == -ENFILE ||
+	       err == -EFBIG;
+}
+
 /* For what a user must see whatever FI_LOG_LEVEL is: a bad setting, a job that stalls. */
 void coll_alert(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -53,6 +53,13 @@ struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_
 	return COLL_HASH_FIND(engine->duplicates, key_of(origin, path));
 }
 
+uint32_t coll_duplicate_lead(const struct coll_group *keeper, uint32_t path)
+{
+	uint32_t field = fields[MIN(generation_of(keeper->path), coll_countof(fields) - 1)];
+
+	return (path & field) / one_in(field) - keeper->duplicates;
+}
+
 struct coll_group *coll_duplicate_parent(const struct coll_group *group)
 {
 	size_t generation = generation_of(group->path);

@@ -16,6 +16,8 @@ int coll_duplicate_enter(struct coll_group *group);
 void coll_duplicate_leave(struct coll_group *group);
 struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_t origin,
 				       uint32_t path);
+/* How many more duplicates the keeper has to make before the one that has or leads to this path. */
+uint32_t coll_duplicate_lead(const struct coll_group *keeper, uint32_t path);
 /* NULL if the group is no duplicate, or its parent is closed. */
 struct coll_group *coll_duplicate_parent(const struct coll_group *group);
 /* For a name that is not open: the group that has yet to make it or its ancestor, or NULL. */

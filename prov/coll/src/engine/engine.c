@@ -6,8 +6,8 @@
 #include "engine/failure.h"
 #include "engine/match.h"
 #include "engine/rendezvous.h"
+#include "engine/stall.h"
 #include "engine/trace.h"
-#include "engine/watchdog.h"
 
 #define FIRST_GROUP_SLOTS 16
 /* How often an idle engine sweeps; and one that never stalls, which must still answer probes. */
@@ -25,7 +25,7 @@ int coll_engine_init(struct coll_engine *engine)
 						     .sender_of = coll_match_sender,
 						     .received = coll_xfer_received,
 						     .returned = coll_xfer_returned,
-.is_over = coll_match_is_over,
+						     .is_over = coll_match_is_over,
 						     .lost = coll_notice_lost };
 	coll_list_init(&engine->busy);
 	coll_list_init(&engine->runnable);
@@ -34,7 +34,9 @@ int coll_engine_init(struct coll_engine *engine)
 	engine->schedules.pool = &engine->pool;
 	engine->group_mask = FIRST_GROUP_SLOTS - 1;
 	engine->groups = calloc(FIRST_GROUP_SLOTS, sizeof(struct coll_group *));
-	return engine->groups ? coll_schedules_init(&engine->schedules) : -FI_ENOMEM;
+	if (!engine->groups)
+		return -FI_ENOMEM;
+	return coll_recorder_open(&engine->recorder) ?: coll_schedules_init(&engine->schedules);
 }
 
 void coll_engine_cleanup(struct coll_engine *engine)
@@ -43,8 +45,9 @@ void coll_engine_cleanup(struct coll_engine *engine)
 		if (engine->transports[kind])
 			engine->transports[kind]->ops->close(engine->transports[kind]);
 	}
-	
+
 	coll_trace_close(engine->trace);
+	coll_recorder_close(&engine->recorder);
 	coll_schedules_cleanup(&engine->schedules);
 	coll_pool_trim(&engine->pool, 0);
 	free(engine->groups);
@@ -72,6 +75,7 @@ static bool sweep_transports(struct coll_engine *engine, uint64_t now_ms)
 		if (transport)
 			moved |= transport->ops->sweep(transport, now_ms);
 	}
+	engine->hooks->tend(engine, now_ms);
 	return moved;
 }
 
@@ -90,9 +94,10 @@ static __attribute__((noinline)) bool tick(struct coll_engine *engine, uint64_t 
 	}
 	if (sweep)
 		moved |= sweep_transports(engine, now_ms);
+	moved |= !coll_list_empty(&engine->runnable);
 	coll_executor_run_all(engine);
 	coll_list_foreach (&engine->busy, struct coll_group, group, busy)
-		coll_watchdog_inspect(group, now_ms);
+		coll_stall_inspect(group, now_ms);
 	coll_executor_run_all(engine);
 	return moved || engine->outstanding != outstanding;
 }

@@ -353,7 +353,21 @@ void coll_executor_run(struct coll_group *group)
 	run_unviable(group);
 }
 
-void coll_executor_submit(struct coll_group *group, struct coll_request *request)
+static COLL_HOT void record(const struct coll_group *group, struct coll_request *request)
+{
+	struct coll_flight_log *log = group->engine->recorder.log;
+
+	request->flight = log->count++;
+	log->ring[request->flight % FI_COLL_RECORDED_CALLS] = (struct coll_flight){
+		.call = coll_request_summary(request),
+		.group = group->label,
+		.seq = group->seq + group->outstanding,
+		.rank = coll_group_rank(group),
+		.size = coll_group_size(group),
+	};
+}
+
+bool coll_executor_submit(struct coll_group *group, struct coll_request *request)
 {
 	struct coll_engine *engine = group->engine;
 
@@ -365,12 +379,11 @@ void coll_executor_submit(struct coll_group *group, struct coll_request *request
 		request->running = 1;
 		coll_list_append(&group->queue, &request->queued);
 	}
+	record(group, request);
 	group->moves += !group->outstanding++;
 	engine->outstanding++;
 	engine->remote_outstanding += group->remote;
 	if (coll_unlikely(coll_list_empty(&group->busy)))
 		coll_list_append(&engine->busy, &group->busy);
-	if (!request->running || group->paused || group->state != COLL_GROUP_READY)
-		coll_executor_run(group);
-	coll_executor_run_all(engine);
+	return !request->running || group->paused || group->state != COLL_GROUP_READY;
 }

@@ -5,8 +5,8 @@
 
 #include "engine/request.h"
 
-/* Takes the request, and starts it if it may. It may complete within the call. */
-void coll_executor_submit(struct coll_group *group, struct coll_request *request);
+/* Takes the request, and starts it if it may. Returns whether the group now needs to be run. */
+bool coll_executor_submit(struct coll_group *group, struct coll_request *request);
 /* Does all that the group can do without waiting. */
 void coll_executor_run(struct coll_group *group);
 

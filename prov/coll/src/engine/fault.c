@@ -2,8 +2,6 @@
 /* Codes and texts of faults. */
 #include "engine/fault.h"
 
-#include "base/text.h"
-
 #include <stdio.h>
 
 #define CODE_MARK 0x6c000000
@@ -23,7 +21,7 @@ static const struct {
 	[COLL_CAUSE_STALLED] = { FI_ETIMEDOUT,
 				 "timeout: every member answers, but nothing came from ", "" },
 	[COLL_CAUSE_ABORTED] = { FI_ECANCELED, "canceled: ", " aborted the group" },
-	[COLL_CAUSE_CLOSED] = { FI_ECANCELED, "canceled: ", " closed the group while it was busy" },
+	[COLL_CAUSE_CLOSED] = { FI_ECANCELED, "canceled: ", " closed the group" },
 	[COLL_CAUSE_MEMORY] = { FI_ENOMEM, "out of memory on ", "" },
 	[COLL_CAUSE_LOWER] = { FI_EIO, "the lower provider failed in dealing with ", "" },
 	[COLL_CAUSE_MALFORMED] = { FI_EIO, "a malformed message came from ", "" },
@@ -34,6 +32,11 @@ static const struct {
 	[COLL_CAUSE_EXCLUDED] = { FI_ETIMEDOUT, "excluded: the others took ", " for failed" },
 	[COLL_CAUSE_OVERTAKEN] = { FI_ECONNRESET, "shrink again: ",
 				   " failed, and this shrink had already ended for others" },
+	[COLL_CAUSE_LOCKED_MEMORY] = { FI_ENOMEM, "out of memory on ",
+				       ": it can lock or register no more (ulimit -l)" },
+	[COLL_CAUSE_DESCRIPTORS] = { FI_EMFILE, "out of descriptors on ", " (ulimit -n)" },
+	[COLL_CAUSE_FILE_SIZE] = { FI_ENOSPC, "file size limit on ",
+				   ": it is too low for shared memory (ulimit -f)" },
 };
 
 struct coll_fault coll_fault_from_error(int err, uint32_t reporter, uint32_t rank)
@@ -43,6 +46,13 @@ struct coll_fault coll_fault_from_error(int err, uint32_t reporter, uint32_t ran
 	switch (-err) {
 	case FI_ENOMEM:
 		return coll_fault_about(COLL_CAUSE_MEMORY, reporter, reporter);
+	case COLL_ENOLOCK:
+		return coll_fault_about(COLL_CAUSE_LOCKED_MEMORY, reporter, reporter);
+	case FI_EMFILE:
+	case ENFILE:
+		return coll_fault_about(COLL_CAUSE_DESCRIPTORS, reporter, reporter);
+	case EFBIG:
+		return coll_fault_about(COLL_CAUSE_FILE_SIZE, reporter, reporter);
 	case FI_ECONNRESET:
 	case FI_ECONNREFUSED:
 	case FI_ECONNABORTED:
@@ -59,13 +69,18 @@ struct coll_fault coll_fault_from_error(int err, uint32_t reporter, uint32_t ran
 	return fault;
 }
 
-void coll_fault_add(struct coll_fault *fault, uint32_t rank)
+bool coll_fault_names(const struct coll_fault *fault, uint32_t rank)
 {
 	for (uint32_t i = 0; i < fault->count; i++) {
 		if (fault->ranks[i] == rank)
-			return;
+			return true;
 	}
-	if (fault->count < COLL_FAULT_RANKS)
+	return false;
+}
+
+void coll_fault_add(struct coll_fault *fault, uint32_t rank)
+{
+	if (fault->count < COLL_FAULT_RANKS && !coll_fault_names(fault, rank))
 		fault->ranks[fault->count++] = rank;
 }
 
@@ -91,7 +106,7 @@ int coll_fault_errno(const struct coll_fault *fault)
 	return causes[fault->cause].err;
 }
 
-static void add_ranks(struct coll_text *text, const struct coll_fault *fault)
+void coll_fault_list_ranks(struct coll_text *text, const struct coll_fault *fault)
 {
 	const uint32_t shown = MIN(fault->count, 8);
 
@@ -101,25 +116,31 @@ static void add_ranks(struct coll_text *text, const struct coll_fault *fault)
 		coll_text_add(text, "%s", shown ? " and others" : "a member");
 }
 
-void coll_fault_list_ranks(const struct coll_fault *fault, char text[COLL_FAULT_TEXT])
+static void add_calls(struct coll_text *text, const struct coll_fault *fault)
 {
-	struct coll_text out = coll_text_in(text, COLL_FAULT_TEXT);
-
-	add_ranks(&out, fault);
+	coll_text_add(text, " called ");
+	coll_summary_text(text, fault->calls[1]);
+	coll_text_add(text, ", but rank %u called ", fault->reporter);
+	coll_summary_text(text, fault->calls[0]);
+	if (!memcmp(&fault->calls[0], &fault->calls[1], sizeof(*fault->calls)))
+		coll_text_add(text, " with other counts or another algorithm");
 }
 
-void coll_fault_text(const struct coll_fault *fault, char text[COLL_FAULT_TEXT])
+void coll_fault_text(struct coll_text *text, const struct coll_fault *fault)
 {
-	struct coll_text out = coll_text_in(text, COLL_FAULT_TEXT);
-
-	coll_text_add(&out, "%s", causes[fault->cause].before);
-	add_ranks(&out, fault);
-	coll_text_add(&out, "%s", causes[fault->cause].after);
+	coll_text_add(text, "%s", causes[fault->cause].before);
+	coll_fault_list_ranks(text, fault);
+	if (fault->cause == COLL_CAUSE_MISMATCH &&
+	    MIN(fault->calls[0].key, fault->calls[1].key) < COLL_CALL_FORGOTTEN) {
+		add_calls(text, fault);
+		return;
+	}
+	coll_text_add(text, "%s", causes[fault->cause].after);
 	if (fault->detail)
-		coll_text_add(&out, " (%s)", coll_strerror((int) fault->detail));
+		coll_text_add(text, " (%s)", coll_strerror((int) fault->detail));
 	/* Naming whoever noticed a failure would only cast doubt on it. */
 	if (fault->count && fault->reporter != fault->ranks[0] && !coll_fault_blames(fault))
-		coll_text_add(&out, ", as seen by rank %u", fault->reporter);
+		coll_text_add(text, ", as seen by rank %u", fault->reporter);
 }
 
 int coll_fault_code(const struct coll_fault *fault)
@@ -140,7 +161,7 @@ const char *coll_fault_strerror(int code, const void *err_data, char *buf, size_
 	if (err_data && *(const char *) err_data)
 		snprintf(text, sizeof(text), "%s", (const char *) err_data);
 	else
-		coll_fault_text(&fault, text);
+		coll_fault_text((struct coll_text[]){ coll_text_in(text, sizeof(text)) }, &fault);
 	if (!buf || !len)
 		return text;
 	snprintf(buf, len, "%s", text);

@@ -4,12 +4,12 @@
 
 #include "engine/credit.h"
 #include "engine/duplicate.h"
+#include "engine/engine.h"
 #include "engine/executor.h"
 #include "engine/failure.h"
 #include "engine/match.h"
 #include "engine/spare.h"
 #include "engine/unexpected.h"
-
 
 /* Handles that differ in their low bits still do when one more bit counts. */
 static int grow_table(struct coll_engine *engine)
@@ -109,6 +109,14 @@ int coll_group_resize(struct coll_group *group, uint32_t size, uint32_t rank)
 	return 0;
 }
 
+static void count_in_peers(struct coll_group *group, int change)
+{
+	for (uint32_t rank = 0; group->remote && rank < coll_group_size(group); rank++) {
+		if (group->members[rank].peer)
+			group->members[rank].peer->groups += change;
+	}
+}
+
 int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
 		     bool reproducible)
 {
@@ -127,6 +135,8 @@ int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool ove
 
 		group->remote |= peer && peer->transport == remote;
 	}
+	count_in_peers(group, 1);
+	group->started = true;
 	if (group->state == COLL_GROUP_JOINING)
 		group->state = COLL_GROUP_READY;
 	coll_unexpected_replay(group, &group->early, coll_match_early);
@@ -148,7 +158,8 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 		coll_credit_inherit(&group->members[rank], &parent->members[rank]);
 	}
 	/* A broken parent has dropped whatever had come for its duplicates. */
-	if (coll_group_is_broken(parent))
+	if (coll_group_is_broken(parent) || (parent->fault.cause == COLL_CAUSE_CLOSED &&
+					     parent->duplicates > parent->fault.duplicates))
 		coll_group_break(group, &parent->fault, true);
 	coll_unexpected_replay(parent, &parent->early, coll_match_early);
 	return 0;
@@ -161,8 +172,10 @@ void coll_group_skip_duplicate(struct coll_group *parent)
 
 	parent->duplicates++;
 	for (uint32_t rank = 0; rank < coll_group_size(parent); rank++) {
+		struct coll_hdr name = { .handle = parent->members[rank].handle, .path = path };
+
 		if (rank != own)
-			coll_group_notify_duplicate(parent, rank, path, COLL_MSG_BREAK, &fault);
+			coll_peer_break(parent->members[rank].peer, name, own, &fault);
 	}
 	coll_unexpected_replay(parent, &parent->early, coll_match_early);
 }
@@ -181,11 +194,22 @@ void coll_group_cancel(struct coll_group *group)
 	if (group->outstanding) {
 		coll_group_blame(group, group->seq, COLL_CAUSE_CLOSED, coll_group_rank(group));
 		coll_executor_run(group);
+		/* It cannot wait to hear the other side of a mismatch. */
+		group->untold_until_ms = 0;
+		coll_executor_run(group);
 	}
 }
 
 void coll_group_close(struct coll_group *group)
 {
+	struct coll_engine *engine = group->engine;
+
 	coll_group_cancel(group);
+	/* What has arrived is read before anything is sent that a closed socket would refuse. */
+	if (group->remote && !engine->closing)
+		coll_engine_sweep(engine);
+	if (group->started && !coll_group_is_broken(group) && !engine->closing)
+		coll_group_tell_closed(group);
+	count_in_peers(group, -1);
 	leave_table(group);
 }

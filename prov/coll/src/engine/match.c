@@ -4,13 +4,13 @@
 
 #include "engine/duplicate.h"
 #include "engine/rendezvous.h"
+#include "engine/stall.h"
 #include "engine/task.h"
 #include "engine/unexpected.h"
 
-static COLL_COLD void reject(struct coll_group *group, const struct coll_msg *msg,
-			     enum coll_cause cause)
+static COLL_COLD void reject(struct coll_group *group, const struct coll_msg *msg)
 {
-	coll_group_blame(group, msg->hdr->seq, cause, coll_hdr_sender(msg->hdr));
+	coll_group_blame(group, msg->hdr->seq, COLL_CAUSE_MALFORMED, coll_hdr_sender(msg->hdr));
 }
 
 static COLL_HOT bool fits(const struct coll_task *task, const struct coll_msg *msg)
@@ -48,7 +48,7 @@ static COLL_HOT void match_task(struct coll_group *group, struct coll_task *task
 	} else if (coll_unlikely(coll_hdr_kind(msg->hdr) != COLL_MSG_DATA)) {
 		coll_task_hear(task, msg);
 	} else if (coll_unlikely(!fits(task, msg))) {
-		reject(group, msg, COLL_CAUSE_MALFORMED);
+		reject(group, msg);
 	} else {
 		take_data(task, msg->offset, msg->data, msg->len);
 	}
@@ -60,9 +60,10 @@ static COLL_COLD void match_past(struct coll_group *group, const struct coll_msg
 	uint32_t kind = coll_hdr_kind(msg->hdr);
 
 	if (kind == COLL_MSG_RTS)
-		coll_group_notify(group, coll_hdr_sender(msg->hdr), COLL_MSG_LATE, msg->hdr, NULL);
+		coll_group_notify(group, coll_hdr_sender(msg->hdr), COLL_MSG_LATE, *msg->hdr, NULL,
+				  0);
 	else if (kind != COLL_MSG_LATE)
-		reject(group, msg, COLL_CAUSE_MISMATCH);
+		coll_group_mismatch(group, msg->hdr->seq, coll_hdr_sender(msg->hdr), NULL);
 }
 
 /* The run that is at the message's window, or NULL if the message has been dealt with. */
@@ -82,11 +83,23 @@ static struct coll_run *find_run(struct coll_group *group, const struct coll_req
 		if (run->window + ahead < request->windows)
 			coll_unexpected_keep(group, &run->early, msg);
 		else
-			reject(group, msg, COLL_CAUSE_MALFORMED);
+			reject(group, msg);
 		return NULL;
 	}
 	match_past(group, msg);
 	return NULL;
+}
+
+static COLL_COLD void reject_signature(struct coll_group *group, const struct coll_request *request,
+				       const struct coll_hdr *hdr, bool for_send)
+{
+	uint32_t sender = coll_hdr_sender(hdr);
+	size_t lengths[] = {
+		coll_unsign(coll_request_signature(request, for_send, sender) - request->signature),
+		coll_unsign(hdr->signature - request->signature),
+	};
+
+	coll_group_mismatch(group, hdr->seq, sender, request->schedule->pairwise ? lengths : NULL);
 }
 
 /* The signature comes first, because a different count picks different items. */
@@ -99,7 +112,7 @@ static COLL_HOT void match_request(struct coll_group *group, const struct coll_r
 	struct coll_run *run = request->runs[0];
 
 	if (coll_unlikely(hdr->signature != coll_request_signature(request, for_send, sender))) {
-		reject(group, msg, COLL_CAUSE_MISMATCH);
+		reject_signature(group, request, hdr, for_send);
 		return;
 	}
 	if (coll_unlikely(run->window != coll_hdr_window(hdr)))
@@ -110,7 +123,7 @@ static COLL_HOT void match_request(struct coll_group *group, const struct coll_r
 	if (coll_likely(item != COLL_NO_ITEM))
 		match_task(group, &run->tasks[item], msg);
 	else
-		reject(group, msg, COLL_CAUSE_MALFORMED);
+		reject(group, msg);
 }
 
 static COLL_HOT void match_collective(struct coll_group *group, const struct coll_msg *msg)
@@ -140,7 +153,7 @@ static COLL_HOT bool is_from_peer(const struct coll_group *group, const struct c
 static void hear_of_split(struct coll_engine *engine, const struct coll_hdr *hdr)
 {
 	if (coll_hdr_kind(hdr) == COLL_MSG_BREAK && hdr->label == COLL_LABEL_SPLIT)
-		engine->split_failed(engine, hdr);
+		engine->hooks->split_failed(engine, hdr);
 }
 
 /* Returns false if the message is left for a collective. */
@@ -159,12 +172,7 @@ static COLL_COLD bool take_unusual(struct coll_group *group, const struct coll_m
 		hear_of_split(group->engine, msg->hdr);
 		coll_group_hear_break(group, msg);
 	} else if (kind == COLL_MSG_ALIVE) {
-		group->members[sender].answered = true;
-	} else if (kind == COLL_MSG_PROBE) {
-		/* A member that missed the news of a fault gets it now. */
-		if (group->told)
-			coll_group_notify(group, sender, COLL_MSG_BREAK, NULL, &group->fault);
-		coll_group_notify(group, sender, COLL_MSG_ALIVE, NULL, NULL);
+		coll_stall_hear(group, msg);
 	} else {
 		return coll_group_is_broken(group);
 	}
@@ -176,11 +184,11 @@ static COLL_COLD void keep_for_duplicate(struct coll_engine *engine, const struc
 	struct coll_group *keeper = coll_duplicate_keeper(engine, msg->hdr->handle, msg->hdr->path);
 
 	hear_of_split(engine, msg->hdr);
-	/* A member that has yet to make the duplicate is late, not dead. */
-	if (keeper && coll_hdr_kind(msg->hdr) == COLL_MSG_PROBE && is_from_peer(keeper, msg->hdr))
-		coll_group_notify_duplicate(keeper, coll_hdr_sender(msg->hdr), msg->hdr->path,
-					    COLL_MSG_ALIVE, NULL);
-	else if (keeper && !coll_group_is_broken(keeper))
+	if (!keeper || coll_group_is_broken(keeper))
+		return;
+	/* Credit does not bound word of closes. A member that misses it finds out by a probe. */
+	if (coll_hdr_kind(msg->hdr) != COLL_MSG_BREAK ||
+	    coll_duplicate_lead(keeper, msg->hdr->path) <= 2 * COLL_MOST_DUPLICATES_AHEAD)
 		coll_unexpected_keep(keeper, &keeper->early, msg);
 }
 
@@ -190,7 +198,9 @@ static __attribute__((noinline)) bool look_up(struct coll_engine *engine,
 	const struct coll_hdr *hdr = msg->hdr;
 	struct coll_group *group = coll_engine_group_at(engine, hdr->handle, hdr->path);
 
-	if (coll_unlikely(!group)) {
+	if (coll_unlikely(coll_hdr_kind(hdr) == COLL_MSG_PROBE)) {
+		coll_stall_answer(engine, group, msg);
+	} else if (coll_unlikely(!group)) {
 		keep_for_duplicate(engine, msg);
 	} else if (coll_likely(group->state == COLL_GROUP_READY && is_from_peer(group, hdr) &&
 			       coll_hdr_kind(hdr) <= COLL_MSG_LATE) ||

@@ -53,6 +53,7 @@ static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *des
 {
 	const struct coll_schedule *schedule = request->schedule;
 	struct coll_engine *engine = group->engine;
+	bool has_work;
 
 	if (coll_unlikely(!request->plan || request->plan != schedule->plans[in_place]) &&
 	    coll_spare_set_plan(group, request, in_place))
@@ -71,9 +72,13 @@ static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *des
 	request->context = desc->context;
 	request->wants_completion = desc->wants_completion;
 	request->must_arrive = desc->must_arrive;
-	coll_executor_submit(group, request);
+	has_work = coll_executor_submit(group, request);
+	/* After the sends, which peers wait for; but before a call that only sends can succeed. */
 	if (engine->outstanding <= 1 && coll_unlikely(coll_now_ms() - engine->sweep_ms >= SWEEP_MS))
 		coll_engine_sweep(engine);
+	if (has_work)
+		coll_executor_run(group);
+	coll_executor_run_all(engine);
 	return 0;
 }
 

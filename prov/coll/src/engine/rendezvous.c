@@ -268,7 +268,8 @@ void coll_task_hear(struct coll_task *task, const struct coll_msg *msg)
 	else if (kind == COLL_MSG_PULLED && task->status == COLL_OFFERED)
 		take_status(task, 0);
 	else if (kind == COLL_MSG_LATE && awaits_cts)
-		coll_task_blame_peer(task, COLL_CAUSE_MISMATCH);
+		coll_group_mismatch(task->run->group, task->run->request->seq, task->item->peer,
+				    NULL);
 	else if (kind == COLL_MSG_CTS || kind == COLL_MSG_PULLED)
 		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
 	coll_group_make_runnable(task->run->group);

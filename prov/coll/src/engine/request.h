@@ -36,6 +36,8 @@ struct coll_request {
 	uint8_t time_weight;
 	bool wants_completion, must_arrive, streams_result;
 	uint64_t started;
+	/* Its number in the flight recorder. */
+	uint64_t flight;
 	void *context;
 	union {
 		struct coll_list queued;
@@ -143,6 +145,12 @@ static COLL_HOT uint32_t coll_sign(size_t count)
 	return (uint32_t) count * 0x9e3779b1U + (uint32_t) (count >> 32) * 0x85ebca6bU;
 }
 
+/* The length below 2^32 that adds so much. */
+static inline uint32_t coll_unsign(uint32_t added)
+{
+	return added * 0x0e8b2f51U;
+}
+
 /* For data that this member sends to, or receives from, a rank. */
 static COLL_HOT uint32_t coll_request_signature(const struct coll_request *request, bool send,
 						uint32_t rank)
@@ -161,6 +169,11 @@ static COLL_HOT struct coll_request *coll_group_request(const struct coll_group 
 							uint32_t seq)
 {
 	return group->active[seq % COLL_MAX_ACTIVE];
+}
+
+static COLL_HOT struct coll_summary coll_request_summary(const struct coll_request *request)
+{
+	return (struct coll_summary){ request->schedule->call_key, request->bytes };
 }
 
 /* A zeroed one is at the first task. */
@@ -191,16 +204,20 @@ static inline struct coll_task *coll_group_next_task(const struct coll_group *gr
 /* Reports the group's oldest request, which the caller then frees or keeps. */
 static COLL_HOT void coll_request_report(struct coll_group *group,
 					 const struct coll_request *request,
-					 const struct coll_fault *fault)
+					 const struct coll_error *error)
 {
 	struct coll_engine *engine = group->engine;
+	struct coll_flight *flight = coll_flight_at(engine->recorder.log, request->flight);
+
+	if (flight)
+		flight->state = error ? FI_COLL_FAILED : FI_COLL_COMPLETED;
 
 	group->seq++;
 	group->moves++;
 	group->outstanding--;
 	engine->outstanding--;
 	engine->remote_outstanding -= group->remote;
-	request->complete(engine, request->context, request->wants_completion, fault);
+	request->complete(engine, request->context, request->wants_completion, error);
 }
 
 #endif

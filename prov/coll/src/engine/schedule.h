@@ -103,6 +103,17 @@ static COLL_HOT uint64_t coll_call_key(const struct coll_what *what,
 	return operation << 28 | (uint64_t) what->root << 4 | what->kind;
 }
 
+/* The reverse. The user's operation gets no function, and an element only if there was one. */
+static inline struct coll_what coll_call_key_read(uint64_t key, struct coll_user_op *user_op)
+{
+	uint32_t operation = (uint32_t) (key >> 28);
+
+	*user_op = (struct coll_user_op){ .element_size = key >> 60 ? operation >> 1 : 0,
+					  .commutative = operation & 1 };
+	return (struct coll_what){ key & 15, operation >> 16, operation & UINT16_MAX,
+				   key >> 4 & 0xffffff };
+}
+
 static COLL_HOT struct coll_schedule **coll_schedule_chain(struct coll_schedules *cache,
 							   uint64_t chooser_key, uint64_t call_key)
 {

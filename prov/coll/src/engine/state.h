@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "engine/fault.h"
 #include "engine/protocol.h"
+#include "engine/recorder.h"
 #include "engine/schedule.h"
 #include "transport/transport.h"
 
@@ -28,15 +29,16 @@ enum coll_transport_kind {
 };
 
 struct coll_engine;
+struct coll_group;
 struct coll_request;
 struct coll_run;
 struct coll_task;
 struct coll_trace;
 struct coll_unexpected;
 
-/* A collective has ended; fault is NULL if it went well. It must not call the engine. */
+/* A collective has ended; error is NULL if it went well. It must not call the engine. */
 typedef void (*coll_complete_fn)(struct coll_engine *engine, void *context, bool wants_completion,
-				 const struct coll_fault *fault);
+				 const struct coll_error *error);
 
 struct coll_member {
 	struct coll_peer *peer;
@@ -45,7 +47,9 @@ struct coll_member {
 	uint32_t spent, owed;
 	/* What closed duplicates have left unpaid; and the part of `spent` that came from such. */
 	uint32_t unpaid, inherited;
-	bool failed, answered;
+	bool failed, closed;
+	/* It owes an answer to a probe; and has given one since the timeout's probe. */
+	bool asked, answered;
 };
 
 /* What a group keeps for each kind of collective. */
@@ -71,11 +75,35 @@ struct coll_extent {
 	uintptr_t start, end;
 };
 
-/* How long a group, or its join, has made no progress. */
+/* Where a member stands with a collective or a join that another waits in. */
+enum coll_standing {
+	/* It is waiting too, or is not known to be doing anything else. */
+	COLL_WAITING,
+	COLL_SILENT,
+	COLL_NOT_CALLED,
+	/* It has sent all that it is going to. */
+	COLL_PAST,
+	COLL_CLOSED,
+	COLL_STANDINGS,
+};
+
+struct coll_holdup {
+	uint32_t rank, standing;
+};
+
+/* How long a group, or its join, has made no progress, and what it has found out since. */
 struct coll_watchdog {
 	uint32_t moves_seen;
 	uint64_t moved_ms, probed_ms;
 	bool warned;
+	/* Rounds of probes: how many, when the last began, and when all were last asked anew. */
+	uint32_t rounds, hops;
+	uint64_t round_ms, renewed_ms;
+	/* Who holds it up, as far as this round has got; and as the last found. */
+	struct coll_holdup chased, found;
+	/* An awaited member that says that nothing more will come from it, and since when. */
+	struct coll_holdup finished;
+	uint64_t finished_ms;
 };
 
 struct coll_group {
@@ -84,9 +112,11 @@ struct coll_group {
 	struct coll_chooser chooser;
 	/* Its own name in the engine; and its name in messages, which for a duplicate differs. */
 	uint32_t handle, origin, path;
+	/* Its name for people, which all members share. */
+	uint32_t label;
 	enum coll_group_state state;
 	_Atomic bool abort_requested;
-	bool remote;
+	bool started, remote;
 	/* What one member may have sent another without a CTS, and not yet had back. */
 	uint32_t credit;
 	uint32_t timeout_ms;
@@ -115,7 +145,9 @@ struct coll_group {
 	struct coll_fault fault;
 	uint32_t fault_seq;
 	bool found_here, told;
-	
+	/* Until then, its requests wait to hear the other side of a mismatch. */
+	uint64_t untold_until_ms;
+
 	/* How many duplicates it has had; and if it is one, its entry in their table. */
 	uint32_t duplicates;
 	uint64_t key;
@@ -125,19 +157,30 @@ struct coll_group {
 	struct coll_stats stats[COLL_KIND_COUNT + 1];
 };
 
+/* What the engine needs of the layer that knows the members' addresses. */
+struct coll_engine_hooks {
+	/* As coll_explain_rank. */
+	void (*identify)(struct coll_text *text, const struct coll_group *group, uint32_t rank);
+	/* Sends a BREAK the way that joins go, to a member with which no transport is connected. */
+	void (*tell_aside)(struct coll_group *group, uint32_t rank, const struct coll_hdr *hdr,
+			   const struct coll_fault *fault);
+	/* In each sweep: delivers such news, and lets go of peers that have left. */
+	void (*tend)(struct coll_engine *engine, uint64_t now_ms);
+	/* A BREAK with COLL_LABEL_SPLIT has come, for a group that may be closed. */
+	void (*split_failed)(struct coll_engine *engine, const struct coll_hdr *hdr);
+};
+
 struct coll_engine {
 	struct coll_transport_user user;
 	/* The engine closes the transports that it is given. */
 	struct coll_transport *transports[COLL_TRANSPORT_KINDS];
 	coll_complete_fn complete;
-	/* Probes the members that are still joining the group, which no transport reaches. */
-	void (*probe_joiners)(struct coll_group *group);
-	/* A BREAK with COLL_LABEL_SPLIT has come, for a group that may be closed. */
-	void (*split_failed)(struct coll_engine *engine, const struct coll_hdr *hdr);
+	const struct coll_engine_hooks *hooks;
+	struct coll_recorder recorder;
 
 	/* By the low bits of their handles, which are never used twice. */
 	struct coll_group **groups;
-	uint32_t group_mask, group_count, last_handle;
+	uint32_t group_mask, group_count, first_handle, last_handle;
 	struct coll_group *duplicates;
 	/* Groups that have, or lately had, requests; and those with work to do now. */
 	struct coll_list busy, runnable;
@@ -151,12 +194,14 @@ struct coll_engine {
 	_Atomic bool abort_requested;
 	/* This process has to share its cores with other members. */
 	bool oversubscribed;
+	/* Its transports are about to close, which tells its peers all that they need. */
+	bool closing;
 
 	struct coll_trace *trace;
 	struct coll_protocol_rule protocol;
 	uint32_t stall_ms;
 	struct coll_epoch epoch;
-	
+
 	struct coll_pool pool;
 	struct coll_schedules schedules;
 };

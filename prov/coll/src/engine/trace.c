@@ -10,14 +10,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "engine/request.h"
 
 #define LANES 256
+/* More than any one item and the end of the file take. */
+#define MARGIN 1024
 
 struct coll_trace {
 	FILE *file;
 	unsigned int id;
 	bool named;
+	/* How many more bytes `ulimit -f` allows. */
+	size_t room;
 	/* From the monotonic clock to the wall's, which hosts share. */
 	uint64_t offset_ns;
 	uint64_t lane_ends[LANES];
@@ -36,7 +41,9 @@ int coll_trace_open(const char *folder, struct coll_trace **opened)
 	trace->offset_ns = coll_clock_read(CLOCK_REALTIME) - coll_now_ns();
 	snprintf(path, sizeof(path), "%s/%s-%u-%u.json", folder, host, trace->id, endpoints++);
 	mkdir(folder, 0777);
-	trace->file = fopen(path, "we");
+	trace->room = coll_file_size_limit();
+	errno = EFBIG;
+	trace->file = trace->room < MARGIN ? NULL : fopen(path, "we");
 	if (!trace->file) {
 		coll_alert("FI_OFI_COLL_TRACE: cannot write %s: %s", path, strerror(errno));
 		free(trace);
@@ -82,21 +89,27 @@ void coll_trace_task(const struct coll_task *task)
 	struct coll_trace *trace = group->engine->trace;
 	uint64_t end = coll_now_ns(), start = task->started + trace->offset_ns;
 
+	if (trace->room < MARGIN)
+		return;
 	if (!trace->named)
-		fprintf(trace->file,
-			"{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%u,"
-			"\"args\":{\"name\":\"rank %u\"}}",
-			trace->id, coll_group_rank(group));
+		trace->room -= fprintf(trace->file,
+				       "{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%u,"
+				       "\"args\":{\"name\":\"rank %u\"}}",
+				       trace->id, coll_group_rank(group));
 	trace->named = true;
-	fprintf(trace->file,
-		",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
-		"\"ts\":%llu.%03u,\"dur\":%.3f,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
-		"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d}}",
-		names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
-		trace->id, take_lane(trace, task->started, end) + 1,
-		(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
-		(double) (end - task->started) / 1e3,
-		coll_algo_name(run->request->schedule->choice.algo), group->handle,
-		coll_group_rank(group), run->request->seq, (unsigned long long) run->window,
-		task - run->tasks, coll_item_is_message(task->item) ? (int) task->item->peer : -1);
+	trace->room -=
+		fprintf(trace->file,
+			",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
+			"\"ts\":%llu.%03u,\"dur\":%.3f,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
+			"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d}}",
+			names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
+			trace->id, take_lane(trace, task->started, end) + 1,
+			(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
+			(double) (end - task->started) / 1e3,
+			coll_algo_name(run->request->schedule->choice.algo),
+			group->handle - group->engine->first_handle, coll_group_rank(group),
+			run->request->seq, (unsigned long long) run->window, task - run->tasks,
+			coll_item_is_message(task->item) ? (int) task->item->peer : -1);
+	if (trace->room < MARGIN)
+		coll_alert("FI_OFI_COLL_TRACE: the trace ends here, at the limit on a file's size");
 }

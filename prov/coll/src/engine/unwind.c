@@ -2,32 +2,13 @@
 /* The end of a broken group's work. */
 #include "engine/unwind.h"
 
+#include "engine/explain.h"
 #include "engine/run.h"
 #include "engine/task.h"
 #include "engine/unexpected.h"
 
-static void forget_notices(struct coll_group *group, const struct coll_member *member)
-{
-	if (member->peer && member->peer->transport->unsent)
-		member->peer->transport->ops->forget(member->peer, member->handle, group->path);
-}
-
-/* A member taken for failed is told too, in case it is alive, but nobody waits for that. */
-static void tell_members(struct coll_group *group)
-{
-	uint32_t size = coll_group_size(group), cursor = 0, rank;
-
-	for (rank = 0; rank < size; rank++)
-		forget_notices(group, &group->members[rank]);
-	while (coll_fault_next_hearer(size, coll_group_rank(group), group->found_here, &cursor,
-				      &rank)) {
-		if (group->members[rank].peer)
-			coll_group_notify(group, rank, COLL_MSG_BREAK, NULL, &group->fault);
-		if (group->members[rank].failed)
-			forget_notices(group, &group->members[rank]);
-	}
-	group->told = true;
-}
+/* A member that reads its CQ answers long before. */
+#define UNTOLD_WAIT_MS 200
 
 static void withdraw(struct coll_task *task)
 {
@@ -60,9 +41,14 @@ static void withdraw_all(struct coll_group *group)
 
 static void fail_request(struct coll_group *group, struct coll_request *request)
 {
+	struct coll_error error;
+	struct coll_text text = coll_explain(&error, group, &group->fault);
+
+	coll_text_add(&text, "; in %s, collective %u of group %08x",
+		      coll_kind_name(request->schedule->call.kind), group->seq, group->label);
 	for (size_t i = 0; i < COLL_MAX_DEPTH && request->runs[i]; i++)
 		coll_unexpected_drop(group, &request->runs[i]->early);
-	coll_request_report(group, request, &group->fault);
+	coll_request_report(group, request, &error);
 	coll_request_free(group->engine, request);
 }
 
@@ -76,16 +62,20 @@ static void fail_requests(struct coll_group *group)
 
 void coll_group_unwind(struct coll_group *group)
 {
-	char text[COLL_FAULT_TEXT];
+	struct coll_error error;
 
 	if (group->state == COLL_GROUP_BREAKING) {
 		group->state = COLL_GROUP_BROKEN;
-		coll_fault_text(&group->fault, text);
-		COLL_WARN(FI_LOG_EP_DATA, "rank %u: group %u is broken: %s", coll_group_rank(group),
-			  group->handle, text);
+		group->untold_until_ms = coll_now_ms() + UNTOLD_WAIT_MS;
+		COLL_WARN(FI_LOG_EP_DATA, "rank %u: group %08x is broken: %s",
+			  coll_group_rank(group), group->label,
+			  coll_explain(&error, group, &group->fault).start);
 		withdraw_all(group);
 		coll_unexpected_drop_all(group);
-		tell_members(group);
+		coll_group_forget_notices(group);
+		coll_group_tell(group, &group->fault, group->fault_seq, group->found_here);
+		group->told = true;
 	}
-	fail_requests(group);
+	if (!coll_fault_is_untold(&group->fault) || coll_now_ms() >= group->untold_until_ms)
+		fail_requests(group);
 }

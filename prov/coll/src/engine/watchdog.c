@@ -2,13 +2,18 @@
 /* Watches a group that makes no progress. */
 #include "engine/watchdog.h"
 
-#include <stdio.h>
-
-#include "engine/rendezvous.h"
-#include "engine/task.h"
+#include "engine/explain.h"
 
 /* How long a member has to answer a probe, which may first need a connection. */
 #define PROBE_MS 1000
+/* Rounds grow further apart, and the more so the more members there may be to probe one. */
+#define ROUND_MS 250
+#define ROUND_MS_PER_MEMBER 10
+#define LONGEST_ROUND_MS 4000
+/* Each answer skips as far as its sender had got, so these reach along any chain. */
+#define MOST_HOPS 64
+/* What a member sent before its answer may take this much longer. */
+#define FINISHED_GRACE_MS 500
 
 bool coll_watchdog_is_stalled(struct coll_group *group, uint64_t now_ms)
 {
@@ -19,16 +24,122 @@ bool coll_watchdog_is_stalled(struct coll_group *group, uint64_t now_ms)
 	return false;
 }
 
+/* Two rounds fit before the warning. */
+static uint64_t round_length(const struct coll_group *group, uint64_t stalled_ms)
+{
+	uint64_t longest = MIN(coll_group_size(group) * ROUND_MS_PER_MEMBER, LONGEST_ROUND_MS);
+	uint32_t stall_ms = group->engine->stall_ms;
+
+	if (stall_ms && stall_ms / 2 < ROUND_MS && !group->watchdog.warned)
+		return stall_ms / 2;
+	return MAX(MIN(stalled_ms / 4, longest), ROUND_MS);
+}
+
+bool coll_watchdog_begin_round(struct coll_group *group, uint64_t now_ms,
+			       const struct coll_fault *awaited)
+{
+	struct coll_watchdog *watchdog = &group->watchdog;
+
+	if (now_ms - (watchdog->round_ms ?: watchdog->moved_ms) <
+	    round_length(group, now_ms - watchdog->moved_ms))
+		return false;
+	watchdog->found = watchdog->chased;
+	if (watchdog->found.standing == COLL_WAITING && group->members[watchdog->found.rank].asked)
+		watchdog->found.standing = COLL_SILENT;
+	watchdog->chased =
+		(struct coll_holdup){ awaited->count ? awaited->ranks[0] : coll_group_rank(group),
+				      COLL_WAITING };
+	if (!watchdog->rounds++ || now_ms - watchdog->renewed_ms >= LONGEST_ROUND_MS)
+		watchdog->renewed_ms = now_ms;
+	watchdog->round_ms = now_ms;
+	watchdog->hops = 0;
+	return true;
+}
+
+bool coll_watchdog_may_ask(struct coll_group *group, uint32_t rank, bool may_be_lost)
+{
+	struct coll_member *member = &group->members[rank];
+
+	if (member->asked &&
+	    !(may_be_lost && group->watchdog.renewed_ms == group->watchdog.round_ms))
+		return false;
+	member->asked = true;
+	return true;
+}
+
+struct coll_answer coll_watchdog_answer(const struct coll_group *group,
+					const struct coll_fault *awaited)
+{
+	const struct coll_watchdog *watchdog = &group->watchdog;
+	struct coll_answer answer = { COLL_WAITING, { coll_group_rank(group), COLL_WAITING } };
+
+	if (group->moves == watchdog->moves_seen && watchdog->rounds > 1)
+		answer.holdup = watchdog->found;
+	else if (awaited->count)
+		answer.holdup.rank = awaited->ranks[0];
+	return answer;
+}
+
+uint32_t coll_watchdog_hear(struct coll_group *group, uint32_t sender,
+			    const struct coll_answer *answer, const struct coll_fault *awaited)
+{
+	struct coll_watchdog *watchdog = &group->watchdog;
+
+	group->members[sender].answered = true;
+	group->members[sender].asked = false;
+	if (!answer || answer->standing >= COLL_STANDINGS || group->moves != watchdog->moves_seen)
+		return COLL_NOBODY;
+	if (answer->standing >= COLL_PAST && !watchdog->finished_ms &&
+	    coll_fault_names(awaited, sender)) {
+		watchdog->finished = (struct coll_holdup){ sender, answer->standing };
+		watchdog->finished_ms = coll_now_ms();
+	}
+	if (sender != watchdog->chased.rank || !watchdog->rounds)
+		return COLL_NOBODY;
+	watchdog->chased.standing = answer->standing;
+	if (answer->standing != COLL_WAITING || answer->holdup.rank >= coll_group_size(group) ||
+	    answer->holdup.standing >= COLL_STANDINGS || answer->holdup.rank == sender ||
+	    answer->holdup.rank == coll_group_rank(group))
+		return COLL_NOBODY;
+	watchdog->chased = answer->holdup;
+	return answer->holdup.standing == COLL_WAITING && watchdog->hops++ < MOST_HOPS
+		       ? answer->holdup.rank
+		       : COLL_NOBODY;
+}
+
+const struct coll_holdup *coll_watchdog_finished(const struct coll_group *group, uint64_t now_ms)
+{
+	const struct coll_watchdog *watchdog = &group->watchdog;
+
+	return watchdog->finished_ms && now_ms >= watchdog->finished_ms + FINISHED_GRACE_MS
+		       ? &watchdog->finished
+		       : NULL;
+}
+
 static void warn(struct coll_group *group, uint64_t stalled_ms, const char *activity,
 		 const struct coll_fault *awaited)
 {
-	char ranks[COLL_FAULT_TEXT];
+	static const char *const deeds[COLL_STANDINGS] = {
+		[COLL_WAITING] = "is waiting too",
+		[COLL_SILENT] =
+			"does not answer: it has not made the call, or is not reading its CQ",
+		[COLL_NOT_CALLED] = "has not made the call",
+		[COLL_PAST] = "has done its part",
+		[COLL_CLOSED] = "has closed the group",
+	};
+	struct coll_holdup holdup = group->watchdog.found;
+	char buffer[COLL_FAULT_TEXT];
+	struct coll_text text = coll_text_in(buffer, sizeof(buffer));
 
-	coll_fault_list_ranks(awaited, ranks);
-	coll_alert("rank %u of group %u (%u members): %s has made no progress for %.1f s; it waits "
-		   "for %s",
-		   coll_group_rank(group), group->handle, coll_group_size(group), activity,
-		   (double) stalled_ms / 1e3, ranks);
+	coll_fault_list_ranks(&text, awaited);
+	coll_text_add(&text, "; it is held up by rank %u, which %s", holdup.rank,
+		      deeds[holdup.standing]);
+	coll_explain_rank(&text, group, holdup.rank);
+	coll_alert(
+		"rank %u of group %08x (%u members): %s has made no progress for %.1f s; it waits "
+		"for %s",
+		coll_group_rank(group), group->label, coll_group_size(group), activity,
+		(double) stalled_ms / 1e3, buffer);
 	group->watchdog.warned = true;
 }
 
@@ -63,7 +174,8 @@ enum coll_verdict coll_watchdog_judge(struct coll_group *group, uint64_t now_ms,
 	struct coll_watchdog *watchdog = &group->watchdog;
 	uint64_t stalled_ms = now_ms - watchdog->moved_ms;
 
-	if (!watchdog->warned && is_past(stalled_ms, group->engine->stall_ms))
+	if (!watchdog->warned && watchdog->rounds > 1 &&
+	    is_past(stalled_ms, group->engine->stall_ms))
 		warn(group, stalled_ms, activity, fault);
 	if (!is_past(stalled_ms, timeout_ms))
 		return COLL_KEEP_WAITING;
@@ -73,58 +185,4 @@ enum coll_verdict coll_watchdog_judge(struct coll_group *group, uint64_t now_ms,
 		group->members[rank].answered = rank == coll_group_rank(group);
 	watchdog->probed_ms = now_ms;
 	return COLL_PROBE_MEMBERS;
-}
-
-/*
- * A peer that has gone is dead only if something still needs it: it may have finished and left.
- * And a CTS that does not come unasked may be from a member that expects something else.
- */
-static struct coll_fault inspect_tasks(struct coll_group *group)
-{
-	struct coll_fault awaited = { .cause = COLL_CAUSE_STALLED,
-				      .reporter = coll_group_rank(group) };
-	struct coll_task *task;
-
-	coll_group_foreach_task(group, task, at)
-	{
-		if (!coll_task_awaits_peer(task) )
-			continue;
-		if (!at.request)
-			coll_fault_add(&awaited, task->item->peer);
-		if (task->xfer.peer->gone)
-			coll_task_blame_peer(task, COLL_CAUSE_DEAD);
-		else if (task->status == COLL_UNASKED)
-			coll_task_ask(task);
-	}
-	return awaited;
-}
-
-static void probe(struct coll_group *group)
-{
-	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
-		if (rank != coll_group_rank(group))
-			coll_group_notify(group, rank, COLL_MSG_PROBE, NULL, NULL);
-	}
-	group->engine->probe_joiners(group);
-}
-
-void coll_watchdog_inspect(struct coll_group *group, uint64_t now_ms)
-{
-	const struct coll_request *oldest = coll_group_request(group, group->seq);
-	enum coll_verdict verdict;
-	struct coll_fault fault;
-	char activity[64];
-
-	if (!coll_watchdog_is_stalled(group, now_ms) || !group->active_count)
-		return;
-	fault = inspect_tasks(group);
-	snprintf(activity, sizeof(activity), "%s, collective %u of the group,",
-		 coll_kind_name(oldest->schedule->call.kind), group->seq);
-	verdict = coll_watchdog_judge(group, now_ms,
-				      coll_group_is_broken(group) ? 0 : oldest->timeout_ms,
-				      activity, &fault);
-	if (verdict == COLL_PROBE_MEMBERS)
-		probe(group);
-	else if (verdict == COLL_TIMED_OUT)
-		coll_group_break(group, &fault, true);
 }

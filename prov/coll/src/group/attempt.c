@@ -4,8 +4,11 @@
 
 void coll_attempt_fail(struct coll_join *join, const struct coll_fault *fault, bool found_here)
 {
-	for (uint32_t i = 0; coll_fault_blames(fault) && i < fault->count; i++)
+	for (uint32_t i = 0; coll_fault_blames(fault) && i < fault->count; i++) {
 		join->membership->group.members[fault->ranks[i]].failed = true;
+		/* The next join gives a new process the time to start there. */
+		join->membership->roster->members[fault->ranks[i]].contact->seen = false;
+	}
 	if (join->fault.cause)
 		return;
 	join->fault = *fault;
@@ -27,6 +30,13 @@ void coll_attempt_hear(struct coll_join *join, const struct coll_fault *fault)
 	else
 		coll_attempt_fail(join, &(struct coll_fault){ .cause = COLL_CAUSE_MALFORMED },
 				  true);
+}
+
+struct coll_join *coll_attempt_first(const struct coll_ledger *ledger)
+{
+	return coll_list_empty(&ledger->joins)
+		       ? NULL
+		       : coll_list_first(&ledger->joins, struct coll_join, queued);
 }
 
 struct coll_join_hdr coll_attempt_header(const struct coll_membership *membership,

@@ -41,7 +41,17 @@ struct coll_join {
 	struct coll_fault fault;
 	bool found_here;
 	uint64_t fail_by_ms;
-	uint64_t gone_ms;
+	/* How often it has begun again within its attempt; and that a first message was lost. */
+	uint16_t restarts;
+	bool send_failed;
+	/* How many awaited members this round has looked for. */
+	uint32_t looked;
+	/* A member that is not there, and since when: one that has never been seen, and one that
+	 * has. */
+	struct coll_absence {
+		uint32_t rank;
+		uint64_t since_ms;
+	} absences[2];
 
 	/* Which of its lineage's shrinks it is, from 1; and the names of all that have failed. */
 	uint32_t shrink;
@@ -55,6 +65,8 @@ void coll_attempt_fail(struct coll_join *join, const struct coll_fault *fault, b
 void coll_attempt_fail_on(struct coll_join *join, int err, uint32_t rank);
 /* For a fault that another member has sent, which may not be valid. */
 void coll_attempt_hear(struct coll_join *join, const struct coll_fault *fault);
+/* The pending join whose turn it is, or NULL. */
+struct coll_join *coll_attempt_first(const struct coll_ledger *ledger);
 /* For a message about this group, or its running join, to a rank. */
 struct coll_join_hdr coll_attempt_header(const struct coll_membership *membership,
 					 enum coll_join_kind kind, uint32_t to);

@@ -2,6 +2,9 @@
 /* Sets a context up, drives its joins and splits, and takes it down. */
 #include "group/context.h"
 
+#include <sys/random.h>
+#include <unistd.h>
+
 #include "engine/engine.h"
 #include "engine/trace.h"
 #include "group/join.h"
@@ -12,7 +15,11 @@
 
 /* How long a failed join waits for its last words to leave. */
 #define FAREWELL_MS 300
-#define JOIN_SLOT_MIN (sizeof(struct coll_join_hdr) + sizeof(struct coll_fault) + 1)
+#define JOIN_SLOT_MIN (sizeof(struct coll_join_hdr) + sizeof(struct coll_join_news) + 1)
+#define TEND_MS 50
+#define TRIM_MS 1000
+/* Half of the handles that fit the short form of a header. */
+#define FIRST_HANDLES (1 << 19)
 
 static int load_rules(struct coll_context *ctx)
 {
@@ -36,6 +43,60 @@ static void log_settings(const struct coll_settings *settings)
 			  "single copy is not used: FI_OFI_COLL_SHM_MOVER rules it out");
 }
 
+/* A pending join may be about to use what looks unused. */
+static void trim(struct coll_context *ctx, uint64_t now_ms)
+{
+	struct coll_transport *local = ctx->engine.transports[COLL_TRANSPORT_LOCAL];
+	struct coll_transport *remote = ctx->engine.transports[COLL_TRANSPORT_REMOTE];
+	bool departed = ctx->departures != ctx->directory->departures;
+
+	if (!coll_list_empty(&ctx->joins))
+		return;
+	if (local)
+		coll_segments_trim(local);
+	if (departed)
+		coll_ledgers_trim(ctx);
+	ctx->departures = ctx->directory->departures;
+	if (!departed && now_ms - ctx->trimmed_ms < TRIM_MS)
+		return;
+	ctx->trimmed_ms = now_ms;
+	if (remote && ctx->bootstrap->trim_remote)
+		ctx->bootstrap->trim_remote(ctx, remote);
+}
+
+static void tend(struct coll_engine *engine, uint64_t now_ms)
+{
+	struct coll_context *ctx = coll_container(engine, struct coll_context, engine);
+
+	if (now_ms - ctx->tended_ms < TEND_MS || !ctx->directory || engine->closing)
+		return;
+	ctx->tended_ms = now_ms;
+	if (ctx->bootstrap->poll)
+		ctx->bootstrap->poll(ctx);
+	trim(ctx, now_ms);
+}
+
+static const struct coll_engine_hooks hooks = {
+	.identify = coll_membership_identify,
+	.tell_aside = coll_membership_tell_aside,
+	.tend = tend,
+	.split_failed = coll_split_hear_failure,
+};
+
+/* Its handles must not be those of an earlier process at its address, whose peers may still send.
+ */
+static int draw_identity(struct coll_context *ctx)
+{
+	uint32_t random[2];
+
+	if (getrandom(random, sizeof(random), 0) != sizeof(random))
+		return COLL_REFUSE(errno, FI_LOG_EP_CTRL, "getrandom: %s", strerror(errno));
+	ctx->incarnation = random[0] | 1;
+	ctx->engine.first_handle = ctx->engine.last_handle = random[1] % FIRST_HANDLES;
+	gethostname(ctx->process.host, sizeof(ctx->process.host));
+	return 0;
+}
+
 int coll_context_init(struct coll_context *ctx)
 {
 	int ret;
@@ -43,10 +104,11 @@ int coll_context_init(struct coll_context *ctx)
 	coll_list_init(&ctx->groups);
 	coll_list_init(&ctx->joins);
 	coll_list_init(&ctx->splits);
-	
+
 	coll_list_init(&ctx->succeeded.ledgers);
 	coll_list_init(&ctx->given_up.ledgers);
-	ret = coll_engine_init(&ctx->engine);
+	ctx->engine.hooks = &hooks;
+	ret = coll_engine_init(&ctx->engine) ?: draw_identity(ctx);
 	if (!ret)
 		ret = coll_settings_read(&ctx->settings);
 	if (!ret && ctx->settings.rules)
@@ -58,8 +120,6 @@ int coll_context_init(struct coll_context *ctx)
 	if (ctx->message_max < JOIN_SLOT_MIN)
 		return COLL_REFUSE(FI_EMSGSIZE, FI_LOG_EP_CTRL,
 				   "max_msg_size is too small to join");
-	ctx->engine.probe_joiners = coll_join_probe_pending;
-	ctx->engine.split_failed = coll_split_hear_failure;
 	ctx->engine.schedules.rules = ctx->rules;
 	ctx->engine.stall_ms = ctx->settings.stall_ms;
 	ctx->engine.protocol = coll_protocol_rule(ctx->settings.protocol);
@@ -114,7 +174,7 @@ bool coll_context_progress(struct coll_context *ctx)
 			continue;
 		fault = join->fault;
 		coll_join_free(join);
-		coll_membership_report(membership, fault.cause ? &fault : NULL);
+		coll_membership_report(membership, fault.cause ? &fault : NULL, NULL);
 		moved = true;
 	}
 	return moved;
@@ -123,7 +183,6 @@ bool coll_context_progress(struct coll_context *ctx)
 void coll_context_close_group(struct coll_membership *membership)
 {
 	struct coll_context *ctx = membership->ctx;
-	struct coll_transport *local = ctx->engine.transports[COLL_TRANSPORT_LOCAL];
 	uint32_t rank = coll_group_rank(&membership->group);
 
 	if (membership->join) {
@@ -134,6 +193,5 @@ void coll_context_close_group(struct coll_membership *membership)
 	}
 	coll_splits_close(membership);
 	coll_membership_release(membership);
-	if (local && coll_list_empty(&ctx->joins))
-		coll_segments_trim(local);
+	trim(ctx, coll_now_ms());
 }

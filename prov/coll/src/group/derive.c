@@ -58,6 +58,7 @@ int coll_derive_start(struct coll_membership *membership, const struct coll_memb
 
 	free(node_of);
 	membership->id = membership->lineage.id = coll_hash(&serial, sizeof(serial), parent->id);
+	membership->group.label = (uint32_t) membership->id;
 	membership->segment = parent->segment;
 	if (membership->segment)
 		coll_segment_hold(membership->segment);
@@ -104,7 +105,8 @@ int coll_derive_duplicate(struct coll_membership *membership, struct coll_member
 	if (ret)
 		coll_group_fail(group, group->seq, ret, coll_group_rank(group));
 	coll_membership_report(membership,
-			       ret || coll_group_is_broken(&parent->group) ? &group->fault : NULL);
+			       ret || coll_group_is_broken(&parent->group) ? &group->fault : NULL,
+			       NULL);
 	coll_executor_run_all(group->engine);
 	return 0;
 }

@@ -26,6 +26,7 @@ static void replay_early(struct coll_join *join)
 	coll_list_foreach_safe (&join->ledger->early, struct coll_early_message, message, entry) {
 		if (message->number == join->ledger->number &&
 		    message->hdr.kind == COLL_JOIN_RECORDS &&
+		    message->hdr.retry == join->ledger->retry &&
 		    message->hdr.exchange == join->exchanges) {
 			coll_exchange_receive(join, &message->hdr, message->payload);
 			coll_list_remove(&message->entry);
@@ -65,7 +66,21 @@ void coll_exchange_receive(struct coll_join *join, const struct coll_join_hdr *h
 	       hdr->len);
 	exchange->missing[hdr->round] -= hdr->len;
 	join->membership->group.moves++;
-	join->gone_ms = 0;
+}
+
+/*
+ * A first message may meet the remains of a connection to the member's predecessor. It then stays
+ * unsent, until a look shows that the member is gone or that the join should begin again.
+ */
+static void send_failed(struct coll_join *join, uint32_t round, int err)
+{
+	uint32_t to = partner(join, round, false);
+
+	if (!join->exchanges && join->membership->ctx->can_look &&
+	    coll_fault_from_error(err, to, to).cause == COLL_CAUSE_DEAD)
+		join->send_failed = true;
+	else
+		coll_attempt_fail_on(join, err, to);
 }
 
 static void send_round(struct coll_join *join, uint32_t round)
@@ -78,21 +93,36 @@ static void send_round(struct coll_join *join, uint32_t round)
 
 	hdr.exchange = join->exchanges;
 	hdr.round = round;
-	for (; hdr.offset < bytes && !ret; hdr.offset += hdr.len) {
+	for (; hdr.offset < bytes && ret >= 0; hdr.offset += hdr.len) {
 		hdr.len = MIN(piece, bytes - hdr.offset);
 		ret = coll_channel_send(membership->ctx, membership->roster->members[to].addr, hdr,
-					join->exchange.records + hdr.offset);
-		join->exchange.unsent[round] += !ret;
+					join->exchange.records + hdr.offset, COLL_SEND_ROUND,
+					join->restarts * COLL_MAX_ROUNDS + round);
+		join->exchange.unsent[round] += ret != 0;
 	}
-	if (ret)
-		coll_attempt_fail_on(join, ret, to);
+	if (ret < 0)
+		send_failed(join, round, ret);
 }
 
-void coll_exchange_sent(struct coll_join *join, uint32_t round, int err)
+void coll_exchange_sent(struct coll_join *join, uint32_t detail, int err)
 {
-	join->exchange.unsent[round]--;
+	uint32_t round = detail % COLL_MAX_ROUNDS;
+
+	if (detail / COLL_MAX_ROUNDS != join->restarts)
+		return;
 	if (err)
-		coll_attempt_fail_on(join, err, partner(join, round, false));
+		send_failed(join, round, err);
+	else
+		join->exchange.unsent[round]--;
+}
+
+bool coll_exchange_has_served(const struct coll_join *join, uint32_t rank)
+{
+	for (uint32_t round = 0; !join->exchanges && round < join->exchange.rounds_sent; round++) {
+		if (partner(join, round, false) == rank)
+			return !join->exchange.unsent[round];
+	}
+	return join->exchanges;
 }
 
 static bool is_sent(const struct coll_exchange *exchange)
@@ -144,7 +174,7 @@ void coll_exchange_end(struct coll_join *join)
 	join->exchange = (struct coll_exchange){ 0 };
 }
 
-struct coll_fault coll_exchange_awaited(const struct coll_join *join)
+struct coll_fault coll_exchange_awaited(const struct coll_join *join, bool must_act)
 {
 	struct coll_fault fault = { .cause = COLL_CAUSE_STALLED,
 				    .reporter = coll_group_rank(&join->membership->group) };
@@ -153,7 +183,7 @@ struct coll_fault coll_exchange_awaited(const struct coll_join *join)
 		if (join->exchange.missing[round])
 			coll_fault_add(&fault, partner(join, round, true));
 	}
-	for (uint32_t round = 0; round < join->exchange.rounds; round++) {
+	for (uint32_t round = 0; !must_act && round < join->exchange.rounds; round++) {
 		if (join->exchange.unsent[round])
 			coll_fault_add(&fault, partner(join, round, false));
 	}

@@ -5,14 +5,9 @@
 #include "engine/failure.h"
 #include "group/channel.h"
 #include "group/exchange.h"
+#include "group/restart.h"
 #include "group/shrink.h"
-
-static struct coll_join *first_join(const struct coll_ledger *ledger)
-{
-	return coll_list_empty(&ledger->joins)
-		       ? NULL
-		       : coll_list_first(&ledger->joins, struct coll_join, queued);
-}
+#include "group/watch.h"
 
 static struct coll_fault read_fault(const struct coll_join_hdr *hdr, const void *payload)
 {
@@ -28,7 +23,7 @@ static void give_up(struct coll_ledger *ledger, uint32_t number, const struct co
 		    bool found_here)
 {
 	struct coll_join_hdr hdr = { .kind = COLL_JOIN_ABORT, .len = sizeof(*fault) };
-	struct coll_join *join = number == ledger->number ? first_join(ledger) : NULL;
+	struct coll_join *join = number == ledger->number ? coll_attempt_first(ledger) : NULL;
 	struct coll_fault known;
 
 	if (join && found_here)
@@ -42,44 +37,71 @@ static void give_up(struct coll_ledger *ledger, uint32_t number, const struct co
 static void receive_records(struct coll_context *ctx, struct coll_ledger *ledger, uint32_t number,
 			    const struct coll_join_hdr *hdr, const void *payload)
 {
-	struct coll_join *join = number == ledger->number ? first_join(ledger) : NULL;
+	struct coll_join *join = number == ledger->number ? coll_attempt_first(ledger) : NULL;
 	struct coll_fault fault = { .cause = COLL_CAUSE_MEMORY };
 
+	if (number == ledger->number && !coll_restart_admit_retry(ledger, hdr->retry))
+		return;
 	if (join && join->exchange.records && hdr->exchange == join->exchanges) {
 		coll_exchange_receive(join, hdr, payload);
 	} else if (coll_ledger_find_fault(ledger, number, &fault)) {
-		coll_channel_reply(ctx, hdr, COLL_JOIN_REFUSED, &fault);
+		coll_channel_refuse(ctx, hdr, &fault);
 	} else if (coll_ledger_keep(ledger, number, hdr, payload)) {
 		/* The message is lost, so the join must not go on waiting for it. */
 		give_up(ledger, number, &fault, true);
-		coll_channel_reply(ctx, hdr, COLL_JOIN_REFUSED, &fault);
+		coll_channel_refuse(ctx, hdr, &fault);
 	}
+}
+
+static void receive_probe(struct coll_context *ctx, const struct coll_ledger *ledger,
+			  uint32_t number, const struct coll_join_hdr *hdr)
+{
+	struct coll_join *join =
+		ledger && number == ledger->number ? coll_attempt_first(ledger) : NULL;
+	struct coll_answer answer = { .standing = COLL_NOT_CALLED };
+	struct coll_fault fault;
+
+	if (ledger && coll_ledger_find_fault(ledger, number, &fault))
+		coll_channel_refuse(ctx, hdr, &fault);
+	else if (join && join->running && hdr->retry == ledger->retry)
+		answer = coll_join_answer(join, hdr);
+	coll_channel_reply(ctx, hdr, COLL_JOIN_ALIVE, &answer, sizeof(answer));
+}
+
+static void receive_in_ledger(struct coll_context *ctx, struct coll_ledger *ledger,
+			      const struct coll_join_hdr *hdr, const void *payload)
+{
+	struct coll_fault fault = read_fault(hdr, payload);
+	bool counts =
+		coll_restart_admit(ctx, ledger, hdr, hdr->kind == COLL_JOIN_ABORT ? &fault : NULL);
+	uint32_t number = coll_ledger_translate(ledger, hdr);
+
+	/* One from before 0 was long on its way. */
+	counts &= !coll_seq_before(number, 0);
+	if (hdr->kind == COLL_JOIN_PROBE)
+		receive_probe(ctx, counts ? ledger : NULL, number, hdr);
+	else if (counts && hdr->kind == COLL_JOIN_RECORDS)
+		receive_records(ctx, ledger, number, hdr, payload);
+	else if (counts && hdr->kind == COLL_JOIN_ABORT)
+		give_up(ledger, number, &fault, false);
 }
 
 static void receive_for_key(struct coll_context *ctx, const struct coll_join_hdr *hdr,
 			    const void *payload)
 {
 	struct coll_ledger *ledger = coll_ledger_get(ctx, hdr->key);
-	struct coll_fault fault = { .cause = COLL_CAUSE_MEMORY };
-	uint32_t number;
 
 	if (!ledger) {
 		if (hdr->version == COLL_WIRE_VERSION && hdr->kind == COLL_JOIN_RECORDS)
-			coll_channel_reply(ctx, hdr, COLL_JOIN_REFUSED, &fault);
+			coll_channel_refuse(ctx, hdr,
+					    &(struct coll_fault){ .cause = COLL_CAUSE_MEMORY });
 		return;
 	}
-	number = coll_ledger_translate(ledger, hdr);
-	if (hdr->version != COLL_WIRE_VERSION) {
-		fault.cause = COLL_CAUSE_VERSION;
-		give_up(ledger, ledger->number, &fault, true);
-	} else if (coll_seq_before(number, 0)) {
-		/* It was long on its way. */
-	} else if (hdr->kind == COLL_JOIN_RECORDS) {
-		receive_records(ctx, ledger, number, hdr, payload);
-	} else {
-		fault = read_fault(hdr, payload);
-		give_up(ledger, number, &fault, false);
-	}
+	if (hdr->version == COLL_WIRE_VERSION)
+		receive_in_ledger(ctx, ledger, hdr, payload);
+	else
+		give_up(ledger, ledger->number, &(struct coll_fault){ .cause = COLL_CAUSE_VERSION },
+			true);
 	coll_ledger_put(ctx, ledger, false);
 }
 
@@ -104,7 +126,8 @@ static void receive_abort(struct coll_context *ctx, const struct coll_join_hdr *
 		if (membership->key != hdr->key || !membership->joined ||
 		    hdr->rank >= coll_group_size(group))
 			continue;
-		if (group->members[hdr->rank].handle == hdr->mark.handle)
+		if (group->members[hdr->rank].handle == hdr->mark.handle &&
+		    membership->roster->members[hdr->rank].incarnation == hdr->incarnation)
 			hear_fault(membership, hdr, payload);
 	}
 	receive_for_key(ctx, hdr, payload);
@@ -115,28 +138,33 @@ static void receive_answer(struct coll_context *ctx, const struct coll_join_hdr 
 {
 	struct coll_membership *membership =
 		coll_membership_of(coll_engine_group(&ctx->engine, hdr->mark.handle));
+	struct coll_join *join = membership ? membership->join : NULL;
+	struct coll_answer answer;
 
 	if (!membership || membership->key != hdr->key)
 		return;
-	if (hdr->kind == COLL_JOIN_REFUSED)
+	memcpy(&answer, payload, sizeof(answer));
+	if (hdr->kind == COLL_JOIN_REFUSED &&
+	    (!join || !join->ledger || join->ledger->epoch == hdr->epoch))
 		hear_fault(membership, hdr, payload);
-	else if (hdr->round < coll_group_size(&membership->group))
-		membership->group.members[hdr->round].answered = true;
+	else if (hdr->kind == COLL_JOIN_ALIVE && join && join->running &&
+		 hdr->round < coll_group_size(&membership->group) &&
+		 hdr->round != membership->roster->own_rank)
+		coll_join_hear(join, hdr->round,
+			       hdr->retry == join->ledger->retry ? &answer : NULL);
 }
 
-static bool is_making(const struct coll_context *ctx, uint64_t key)
+static void receive_news(struct coll_context *ctx, const struct coll_join_hdr *hdr,
+			 const void *payload)
 {
-	coll_list_foreach (&ctx->groups, struct coll_membership, membership, entry) {
-		if (membership->key == key && (membership->join || membership->split))
-			return true;
-	}
-	return false;
-}
+	struct coll_join_news news;
 
-static void receive_probe(struct coll_context *ctx, const struct coll_join_hdr *hdr)
-{
-	if (hdr->kind == COLL_JOIN_PROBE || is_making(ctx, hdr->key))
-		coll_channel_reply(ctx, hdr, COLL_JOIN_ALIVE, NULL);
+	memcpy(&news, payload, sizeof(news));
+	if (hdr->key == ctx->incarnation && hdr->len == sizeof(news) &&
+	    coll_hdr_kind(&news.hdr) == COLL_MSG_BREAK)
+		ctx->engine.user.deliver(
+			&ctx->engine.user,
+			&(struct coll_msg){ &news.hdr, &news.fault, 0, sizeof(news.fault), NULL });
 }
 
 void coll_inbox_receive(struct coll_context *ctx, const char *buffer)
@@ -145,15 +173,22 @@ void coll_inbox_receive(struct coll_context *ctx, const char *buffer)
 	struct coll_join_hdr hdr;
 
 	memcpy(&hdr, buffer, sizeof(hdr));
-	if (hdr.version == COLL_WIRE_VERSION &&
-	    (hdr.len > coll_channel_payload_max(ctx) || payload[hdr.len] != COLL_JOIN_END))
+	if (hdr.version != COLL_WIRE_VERSION) {
+		receive_for_key(ctx, &hdr, payload);
+		return;
+	}
+	if (hdr.len > coll_channel_payload_max(ctx) || payload[hdr.len] != COLL_JOIN_END) {
 		COLL_WARN(FI_LOG_EP_CTRL, "dropped a malformed join message");
-	else if (hdr.version != COLL_WIRE_VERSION || hdr.kind == COLL_JOIN_RECORDS)
+		return;
+	}
+	coll_directory_meet(ctx->directory, hdr.sender, hdr.incarnation);
+	if (hdr.kind == COLL_JOIN_RECORDS || hdr.kind == COLL_JOIN_PROBE ||
+	    hdr.kind == COLL_JOIN_EPOCH)
 		receive_for_key(ctx, &hdr, payload);
 	else if (hdr.kind == COLL_JOIN_ABORT)
 		receive_abort(ctx, &hdr, payload);
-	else if (hdr.kind == COLL_JOIN_PROBE || hdr.kind == COLL_JOIN_PROBE_PENDING)
-		receive_probe(ctx, &hdr);
+	else if (hdr.kind == COLL_JOIN_NEWS)
+		receive_news(ctx, &hdr, payload);
 	else if (hdr.kind == COLL_JOIN_ALIVE || hdr.kind == COLL_JOIN_REFUSED)
 		receive_answer(ctx, &hdr, payload);
 	else if (hdr.kind == COLL_JOIN_FAILED)
@@ -167,8 +202,14 @@ void coll_inbox_sent(struct coll_context *ctx, struct coll_send_id id, int err)
 {
 	struct coll_membership *owner =
 		coll_membership_of(coll_engine_group(&ctx->engine, id.owner));
+	uint32_t purpose = id.purpose % COLL_SEND_PURPOSES,
+		 detail = id.purpose / COLL_SEND_PURPOSES;
 
-	ctx->unsent -= id.purpose == COLL_SEND_COUNTED;
-	if (id.purpose >= COLL_SEND_ROUND && owner && owner->join && owner->join->running)
-		coll_exchange_sent(owner->join, id.purpose - COLL_SEND_ROUND, err);
+	ctx->unsent -= purpose == COLL_SEND_COUNTED;
+	if (!owner || !owner->join || !owner->join->running)
+		return;
+	if (purpose == COLL_SEND_ROUND)
+		coll_exchange_sent(owner->join, detail, err);
+	else if (purpose == COLL_SEND_PROBE)
+		coll_join_probe_sent(owner->join, detail, err);
 }

@@ -38,7 +38,7 @@ int coll_join_start(struct coll_join *join, struct coll_roster *roster, uint64_t
 		join->membership->key = key;
 		join->ledger = ledger;
 		join->fault.cause = 0;
-		join->gone_ms = 0;
+		join->membership->group.label = (uint32_t) key;
 		coll_list_append(&ledger->joins, &join->queued);
 	}
 	coll_ledger_put(ctx, ledger, false);
@@ -54,7 +54,7 @@ static int list_set(const struct coll_context *ctx, const struct coll_set *set,
 		if (!contact)
 			return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
 					   "rank %u of the set is not in the AV", roster->size);
-		coll_roster_append(roster, contact, 0);
+		coll_roster_append(roster, contact);
 	}
 	return 0;
 }
@@ -114,10 +114,21 @@ static void tell_members(struct coll_membership *membership, uint32_t handle,
 		struct coll_join_hdr hdr = coll_attempt_header(membership, COLL_JOIN_ABORT, rank);
 
 		hdr.mark.handle = handle;
+		hdr.round = rank;
 		hdr.len = sizeof(*fault);
 		coll_channel_notify(membership->ctx, membership->roster->members[rank].addr, hdr,
 				    fault, !membership->group.members[rank].failed);
 	}
+}
+
+/* The member at fault is the likeliest to leave for good. */
+static uint64_t witness_of(const struct coll_join *join)
+{
+	const struct coll_roster *roster = join->membership->roster;
+	uint32_t rank =
+		join->fault.cause && join->fault.count ? join->fault.ranks[0] : roster->own_rank;
+
+	return roster->members[(rank + (rank == roster->own_rank)) % roster->size].contact->name;
 }
 
 static void end_turn(struct coll_join *join)
@@ -126,6 +137,7 @@ static void end_turn(struct coll_join *join)
 	uint32_t handle = membership->group.handle, rank = coll_group_rank(&membership->group);
 	struct coll_fault closed = coll_fault_about(COLL_CAUSE_GIVEN_UP, rank, rank);
 
+	join->ledger->witness = witness_of(join);
 	/* Every member sees that settings differ. */
 	if (join->fault.cause && join->fault.cause != COLL_CAUSE_SETTINGS)
 		tell_members(membership, handle, &join->fault, join->found_here);
@@ -142,14 +154,28 @@ static void end_turn(struct coll_join *join)
 	}
 }
 
+void coll_join_rewind(struct coll_join *join)
+{
+	struct coll_membership *membership = join->membership;
+
+	membership->ctx->bootstrap->cancel(membership->ctx, membership->group.handle);
+	coll_exchange_end(join);
+	coll_node_cleanup(&join->node);
+	free(join->infos);
+	join->infos = NULL;
+	join->running = join->send_failed = false;
+	join->exchanges = 0;
+	join->restarts++;
+	memset(join->absences, 0, sizeof(join->absences));
+}
+
 void coll_join_leave(struct coll_join *join)
 {
 	struct coll_context *ctx = join->membership->ctx;
 
 	if (!join->ledger)
 		return;
-	if (join->fault.cause)
-		ctx->bootstrap->cancel(ctx, join->membership->group.handle);
+	coll_join_rewind(join);
 	if (is_first(join))
 		end_turn(join);
 	else
@@ -157,12 +183,7 @@ void coll_join_leave(struct coll_join *join)
 			1 + join->closed_behind;
 	coll_list_remove(&join->queued);
 	coll_ledger_put(ctx, join->ledger, join->shrink);
-	coll_exchange_end(join);
-	coll_node_cleanup(&join->node);
-	free(join->infos);
-	join->infos = NULL;
 	join->ledger = NULL;
-	join->running = false;
 }
 
 void coll_join_free(struct coll_join *join)

@@ -16,6 +16,8 @@ struct coll_join *coll_join_create(struct coll_membership *membership);
 int coll_join_start(struct coll_join *join, struct coll_roster *roster, uint64_t seed);
 /* Takes its steps, once its turn has come. Returns true when the group is ready. */
 bool coll_join_advance(struct coll_join *join);
+/* Takes it back to before its first step. No member can have finished it. */
+void coll_join_rewind(struct coll_join *join);
 /* Ends an attempt: tells the members if it has a fault, and frees what the steps hold. */
 void coll_join_leave(struct coll_join *join);
 void coll_join_free(struct coll_join *join);

@@ -58,8 +58,9 @@ void coll_ledger_put(struct coll_context *ctx, struct coll_ledger *ledger, bool 
 
 	single_use |= ledger->cache != NULL;
 	uncache(ledger);
-	if (!coll_list_empty(&ledger->joins) || (ledger->number && !single_use) ||
-	    has_records(ledger))
+	if (!coll_list_empty(&ledger->joins) ||
+	    (((ledger->number && !single_use) || has_records(ledger)) &&
+	     !coll_directory_has_lost(ctx->directory, ledger->witness, 0)))
 		return;
 	ledger->cache = cache;
 	cache->bytes += size_of(ledger);
@@ -69,6 +70,24 @@ void coll_ledger_put(struct coll_context *ctx, struct coll_ledger *ledger, bool 
 			break;
 		forget(ctx, oldest);
 	}
+}
+
+/* Putting one may forget others, which are in the caches and so not in this list. */
+void coll_ledgers_trim(struct coll_context *ctx)
+{
+	struct coll_list needed;
+
+	coll_list_init(&needed);
+	coll_list_foreach_safe (&ctx->succeeded.ledgers, struct coll_ledger, ledger, cached) {
+		if (coll_directory_has_lost(ctx->directory, ledger->witness, 0))
+			forget(ctx, ledger);
+	}
+	for (struct coll_ledger *ledger = ctx->ledgers; ledger; ledger = ledger->hh.next) {
+		if (!ledger->cache)
+			coll_list_append(&needed, &ledger->cached);
+	}
+	while (!coll_list_empty(&needed))
+		coll_ledger_put(ctx, coll_list_pop(&needed, struct coll_ledger, cached), false);
 }
 
 void coll_ledgers_cleanup(struct coll_context *ctx)
@@ -93,16 +112,41 @@ int coll_ledger_anchor(struct coll_ledger *ledger, const struct coll_process_inf
 	return 0;
 }
 
+static void drop(struct coll_early_message *message)
+{
+	coll_list_remove(&message->entry);
+	free(message);
+}
+
+void coll_ledger_reset(struct coll_ledger *ledger)
+{
+	coll_list_foreach_safe (&ledger->early, struct coll_early_message, message, entry)
+		drop(message);
+	uncache(ledger);
+	free(ledger->anchor);
+	ledger->anchor = NULL;
+	ledger->size = ledger->number = ledger->retry = ledger->upstream = 0;
+}
+
+void coll_ledger_drop_records(struct coll_ledger *ledger)
+{
+	coll_list_foreach_safe (&ledger->early, struct coll_early_message, message, entry) {
+		if (message->number == ledger->number && message->hdr.kind == COLL_JOIN_RECORDS)
+			drop(message);
+	}
+}
+
 void coll_ledger_advance(struct coll_ledger *ledger, uint32_t handle,
 			 const struct coll_fault *fault)
 {
+	ledger->retry = 0;
 	coll_list_foreach_safe (&ledger->early, struct coll_early_message, message, entry) {
-		if (message->number == ledger->number) {
-			coll_list_remove(&message->entry);
-			free(message);
-		} else if (!fault) {
+		if (message->number == ledger->number + 1)
+			ledger->retry = MAX(ledger->retry, message->hdr.retry);
+		if (message->number == ledger->number)
+			drop(message);
+		else if (!fault)
 			message->number -= ledger->number + 1;
-		}
 	}
 	if (fault) {
 		ledger->fault = *fault;
@@ -118,7 +162,9 @@ void coll_ledger_stamp(const struct coll_ledger *ledger, uint32_t to, struct col
 {
 	hdr->mark.number = ledger->number;
 	hdr->since = ledger->since;
-	if (ledger->anchor) {
+	hdr->epoch = ledger->epoch;
+	hdr->retry = ledger->retry;
+	if (to < ledger->size) {
 		hdr->anchor = ledger->anchor[to];
 		hdr->after_anchor = ledger->number - ledger->anchor_number;
 	}
@@ -155,11 +201,10 @@ int coll_ledger_keep(struct coll_ledger *ledger, uint32_t number, const struct c
 	coll_list_foreach_safe (&ledger->early, struct coll_early_message, other, entry) {
 		if (hdr->kind != COLL_JOIN_ABORT)
 			break;
-		if (other->number == number) {
-			coll_list_remove(&other->entry);
-			free(other);
-		}
+		if (other->number == number)
+			drop(other);
 	}
+	ledger->witness = ledger->witness ?: hdr->sender;
 	message->number = number;
 	message->hdr = *hdr;
 	memcpy(message->payload, payload, hdr->len);

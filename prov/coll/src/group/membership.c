@@ -2,8 +2,10 @@
 /* A group's roster and segment, and the report of its making. */
 #include "group/membership.h"
 
+#include "engine/explain.h"
 #include "engine/failure.h"
 #include "engine/group.h"
+#include "group/channel.h"
 #include "transport/shm/segment.h"
 
 static int open_group(struct coll_membership *membership, const struct coll_roster *roster)
@@ -34,22 +36,52 @@ int coll_membership_assign(struct coll_membership *membership, struct coll_roste
 	return ret;
 }
 
-void coll_membership_report(struct coll_membership *membership, const struct coll_fault *fault)
+void coll_membership_report(struct coll_membership *membership, const struct coll_fault *fault,
+			    const struct coll_membership *parent)
 {
-	char text[COLL_FAULT_TEXT];
+	struct coll_error error;
 
 	membership->joined = !fault;
 	if (fault) {
-		coll_fault_text(fault, text);
+		coll_explain(&error, &(parent ?: membership)->group, fault);
 		COLL_WARN(FI_LOG_EP_CTRL, "rank %u: a join failed: %s",
-			  coll_group_rank(&membership->group), text);
+			  coll_group_rank(&membership->group), error.text);
 		if (fault->cause == COLL_CAUSE_SETTINGS || fault->cause == COLL_CAUSE_VERSION)
-			coll_alert("a join failed: %s", text);
-		/* A split's fault names the parent's ranks, and a duplicate is broken already. */
-		if (!membership->split_at.origin)
+			coll_alert("a join failed: %s", error.text);
+		if (!parent)
 			coll_group_break(&membership->group, fault, false);
 	}
-	membership->ctx->join_ended(membership, fault);
+	membership->ctx->join_ended(membership, fault ? &error : NULL);
+}
+
+void coll_membership_identify(struct coll_text *text, const struct coll_group *group, uint32_t rank)
+{
+	const struct coll_membership *membership =
+		coll_container(group, struct coll_membership, group);
+	const struct coll_member_address *member = &membership->roster->members[rank];
+	char address[128];
+
+	coll_name_text((struct coll_text[]){ coll_text_in(address, sizeof(address)) },
+		       membership->ctx->directory, member->contact->address);
+	if (member->pid)
+		coll_text_add(text, "; rank %u is pid %u on %s", rank, member->pid,
+			      member->contact->host);
+	else if (*address)
+		coll_text_add(text, "; rank %u is at %s", rank, address);
+}
+
+void coll_membership_tell_aside(struct coll_group *group, uint32_t rank, const struct coll_hdr *hdr,
+				const struct coll_fault *fault)
+{
+	struct coll_membership *membership = coll_membership_of(group);
+	const struct coll_member_address *member = &membership->roster->members[rank];
+	struct coll_join_news news = { *hdr, *fault };
+
+	coll_channel_notify(membership->ctx, member->addr,
+			    (struct coll_join_hdr){ .key = member->incarnation,
+						    .kind = COLL_JOIN_NEWS,
+						    .len = sizeof(news) },
+			    &news, false);
 }
 
 void coll_membership_release(struct coll_membership *membership)

@@ -116,16 +116,15 @@ static void follow(struct coll_node_setup *node, bool can_attach)
 			  can_attach ? "did not come" : "could not be attached");
 }
 
-static void choose_segment(struct coll_node_setup *node)
+static int choose_segment(struct coll_node_setup *node)
 {
 	uint32_t count;
 	uint64_t *ids = list_members(node, &count);
 
+	if (!ids)
+		return -FI_ENOMEM;
 	if (count == 1) {
 		hold(node, NULL);
-	} else if (!ids) {
-		COLL_WARN(FI_LOG_EP_CTRL, "shared memory is not used: %s", strerror(ENOMEM));
-		node->record.failed = true;
 	} else {
 		bool can_attach = coll_segments_accept(node->shm);
 
@@ -137,19 +136,20 @@ static void choose_segment(struct coll_node_setup *node)
 			follow(node, can_attach);
 	}
 	free(ids);
+	return node->record.failed ? node->shm->shortage : 0;
 }
 
-bool coll_node_prepare_round(struct coll_node_setup *node)
+int coll_node_prepare_round(struct coll_node_setup *node)
 {
-	if (!node->offering_since_ms)
-		choose_segment(node);
-	if (!node->offering_since_ms)
-		return true;
+	int ret = node->offering_since_ms ? 0 : choose_segment(node);
+
+	if (ret || !node->offering_since_ms)
+		return ret ?: 1;
 	if (!coll_segment_offer(node->segment) &&
 	    coll_now_ms() < node->offering_since_ms + OFFER_PATIENCE_MS)
-		return false;
+		return 0;
 	node->offering_since_ms = 0;
-	return true;
+	return node->shm->shortage ?: 1;
 }
 
 int coll_node_finish_round(struct coll_node_setup *node, const struct coll_segment_record *records)

@@ -2,7 +2,8 @@
 /*
  * The part of a join in which the members of each node come to hold one segment. The lowest rank
  * leads: it names a segment that they may all have, and creates one if they turn out not to. A
- * member that cannot attach becomes a node of its own.
+ * member that is not allowed to attach becomes a node of its own. One that has run out of something
+ * fails the join, since another transport would give other sums.
  */
 #ifndef COLL_NODE_H
 #define COLL_NODE_H
@@ -31,8 +32,9 @@ struct coll_node_setup {
 
 /* The caller has set the first three fields, and `shm`. Logs who on this host is left out. */
 int coll_node_start(struct coll_node_setup *node);
-/* Fills in `record`. Returns false if it must be called again, after others have had a turn. */
-bool coll_node_prepare_round(struct coll_node_setup *node);
+/* Fills in `record`. Returns 1; 0 if it must be called again, after others have had a turn; or an
+ * error. */
+int coll_node_prepare_round(struct coll_node_setup *node);
 /* Takes every member's record. Returns 1 if all nodes are settled, 0 if not, or an error. */
 int coll_node_finish_round(struct coll_node_setup *node, const struct coll_segment_record *records);
 void coll_node_cleanup(struct coll_node_setup *node);

@@ -11,12 +11,19 @@ struct coll_roster *coll_roster_create(size_t room)
 	return roster;
 }
 
-void coll_roster_append(struct coll_roster *roster, struct coll_contact *contact,
-			uint32_t parent_rank)
+void coll_roster_append(struct coll_roster *roster, struct coll_contact *contact)
 {
 	roster->members[roster->size++] =
-		(struct coll_member_address){ contact->key, contact, parent_rank, 0 };
+		(struct coll_member_address){ .addr = contact->key, .contact = contact };
 	contact->rosters++;
+}
+
+void coll_roster_inherit(struct coll_roster *roster, const struct coll_roster *parent,
+			 uint32_t rank)
+{
+	roster->members[roster->size] = parent->members[rank];
+	roster->members[roster->size++].parent_rank = rank;
+	parent->members[rank].contact->rosters++;
 }
 
 struct sort_item {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A group's members by rank, and the one way from an address or a name to a rank. A roster
- * never changes, so duplicates share their parent's.
+ * A group's members by rank, and the one way from an address or a name to a rank. Once joined
+ * it never changes, so duplicates share their parent's.
  */
 #ifndef COLL_GROUP_ROSTER_H
 #define COLL_GROUP_ROSTER_H
@@ -13,6 +13,8 @@
 struct coll_member_address {
 	fi_addr_t addr;
 	struct coll_contact *contact;
+	/* The process that is the member, once it has joined. A later one may have its address. */
+	uint32_t incarnation, pid;
 	/* In a group that a split made, its rank in the parent. */
 	uint32_t parent_rank;
 	/* Read down the roster, these are the ranks in the order of their addresses. */
@@ -26,8 +28,10 @@ struct coll_roster {
 
 /* Empty, with room for so many members; or NULL. */
 struct coll_roster *coll_roster_create(size_t room);
-void coll_roster_append(struct coll_roster *roster, struct coll_contact *contact,
-			uint32_t parent_rank);
+void coll_roster_append(struct coll_roster *roster, struct coll_contact *contact);
+/* Appends the member that has this rank in another. */
+void coll_roster_inherit(struct coll_roster *roster, const struct coll_roster *parent,
+			 uint32_t rank);
 /* After the last member. Refuses one that lacks this endpoint, or has any endpoint twice. */
 int coll_roster_seal(struct coll_roster *roster, uint64_t own_name);
 /* It may be NULL. */

@@ -71,7 +71,7 @@ static int attempt(struct coll_join *join, const struct coll_membership *from)
 
 	for (uint32_t rank = 0; roster && rank < size; rank++) {
 		if (!from->group.members[rank].failed)
-			coll_roster_append(roster, from->roster->members[rank].contact, 0);
+			coll_roster_inherit(roster, from->roster, rank);
 	}
 	if (!roster || note_excluded(join, from, size - roster->size)) {
 		coll_roster_release(roster);
@@ -172,6 +172,6 @@ void coll_shrink_hear(struct coll_context *ctx, const struct coll_join_hdr *hdr,
 			(join && join->shrink == hdr->round && !join->fail_by_ms);
 	}
 	if (ended && !open)
-		coll_channel_reply(ctx, hdr, COLL_JOIN_REFUSED,
-				   &(struct coll_fault){ .cause = COLL_CAUSE_OVERTAKEN });
+		coll_channel_refuse(ctx, hdr,
+				    &(struct coll_fault){ .cause = COLL_CAUSE_OVERTAKEN });
 }

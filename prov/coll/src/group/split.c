@@ -22,13 +22,13 @@ struct coll_split {
 };
 
 static void gathered(struct coll_engine *engine, void *context, bool wants_completion,
-		     const struct coll_fault *fault)
+		     const struct coll_error *error)
 {
 	struct coll_split *split = context;
 
 	split->gathered = true;
-	if (fault)
-		split->fault = *fault;
+	if (error)
+		split->fault = error->fault;
 }
 
 static int open_alone(struct coll_membership *membership, const struct coll_membership *parent)
@@ -37,7 +37,7 @@ static int open_alone(struct coll_membership *membership, const struct coll_memb
 	struct coll_roster *roster = coll_roster_create(1);
 
 	if (roster)
-		coll_roster_append(roster, parent->roster->members[rank].contact, rank);
+		coll_roster_inherit(roster, parent->roster, rank);
 	return coll_derive_open(membership, parent, roster);
 }
 
@@ -124,8 +124,7 @@ static int make_child(struct coll_split *split, uint32_t size)
 	bool oversubscribed = false;
 
 	for (uint32_t rank = 0; roster && rank < size; rank++)
-		coll_roster_append(roster, parent->roster->members[records[rank].rank].contact,
-				   records[rank].rank);
+		coll_roster_inherit(roster, parent->roster, records[rank].rank);
 	if (coll_membership_assign(child, roster))
 		return -FI_ENOMEM;
 	for (uint32_t rank = 0; rank < size; rank++) {
@@ -152,12 +151,10 @@ static void withdraw(struct coll_split *split, uint32_t size, enum coll_cause ca
 		own++;
 	fault = coll_fault_about(cause, own, own);
 	for (uint32_t rank = 0; rank < size; rank++) {
-		struct coll_hdr hdr = { .handle = split->records[rank].handle,
-					.from = coll_hdr_from(COLL_MSG_BREAK, 0, own) };
-
 		if (rank != own)
-			coll_peer_notify(
-				split->parent->group.members[split->records[rank].rank].peer, &hdr,
+			coll_peer_break(
+				split->parent->group.members[split->records[rank].rank].peer,
+				(struct coll_hdr){ .handle = split->records[rank].handle }, own,
 				&fault);
 	}
 	split->fault = coll_fault_about(cause, split->own.rank, split->own.rank);
@@ -171,13 +168,14 @@ static void tell_parents_members(struct coll_split *split)
 
 	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
 		if (rank != coll_group_rank(group) && !group->members[rank].failed)
-			coll_group_notify(group, rank, COLL_MSG_BREAK, &about, &split->fault);
+			coll_group_notify(group, rank, COLL_MSG_BREAK, about, &split->fault,
+					  sizeof(split->fault));
 	}
 }
 
 static void conclude(struct coll_split *split)
 {
-	struct coll_membership *child = split->child;
+	struct coll_membership *child = split->child, *parent = split->parent;
 	uint32_t size = split->fault.cause ? 0 : select_members(split);
 
 	if (split->fault.cause)
@@ -190,7 +188,7 @@ static void conclude(struct coll_split *split)
 	if (!child)
 		return;
 	child->split = NULL;
-	coll_membership_report(child, split->fault.cause ? &split->fault : NULL);
+	coll_membership_report(child, split->fault.cause ? &split->fault : NULL, parent);
 	coll_executor_run_all(&child->ctx->engine);
 }
 
@@ -223,17 +221,16 @@ void coll_splits_close(struct coll_membership *membership)
 		if (split->place.origin != group->origin || split->place.path != group->path)
 			continue;
 		coll_group_cancel(group);
-		
+
 		if (split->parent)
 			conclude(split);
-		}
+	}
 }
 
 void coll_splits_cleanup(struct coll_context *ctx)
 {
 	coll_list_foreach_safe (&ctx->splits, struct coll_split, split, entry)
 		free(split);
-	
 }
 
 static bool is_at(const struct coll_split_place *place, const struct coll_hdr *hdr)

@@ -58,24 +58,31 @@ struct coll_membership {
 
 struct coll_context {
 	struct coll_engine engine;
-	/* A group is made; or it is not, and has a fault. It must not call the context. */
-	void (*join_ended)(struct coll_membership *membership, const struct coll_fault *fault);
+	/* A group is made; or it is not, and has an error. It must not call the context. */
+	void (*join_ended)(struct coll_membership *membership, const struct coll_error *error);
 	const struct coll_bootstrap_ops *bootstrap;
 	/* The longest message that it carries, at most COLL_JOIN_SLOT_SIZE. */
 	size_t message_max;
 	/* Borrowed; and this endpoint's name in it. */
 	struct coll_directory *directory;
 	uint64_t name;
+	/* Tells this endpoint from others that have had its name. Never 0. */
+	uint32_t incarnation;
 	bool may_sleep;
+	/* The bootstrap has a way to see whether a member is there. Otherwise sends to it fail. */
+	bool can_look;
 
 	struct coll_list groups, joins, splits;
 	/* How many joins and splits; and messages, other than records, that have not left yet. */
 	uint32_t pending, unsent;
-	uint64_t watched_ms;
+	uint64_t watched_ms, tended_ms;
+	/* When it last let go of peers that have left, and the directory's count of those. */
+	uint64_t trimmed_ms;
+	uint32_t departures;
 	struct coll_ledger *ledgers;
 	/* Those that may be forgotten, apart so that successes do not push out news of failures. */
 	struct coll_ledger_cache succeeded, given_up;
-	
+
 	struct coll_settings settings;
 	struct coll_rules *rules;
 	struct coll_process_info process;

@@ -6,6 +6,8 @@
  */
 #include "group/steps.h"
 
+#include <unistd.h>
+
 #include "engine/group.h"
 #include "group/exchange.h"
 #include "transport/shm/shm.h"
@@ -29,12 +31,20 @@ bool coll_steps_neighbor_has_ended(const struct coll_join *join, uint32_t rank)
 	return local && shm_id && coll_shm_has_ended(local, shm_id);
 }
 
-static void note_neighbors(struct coll_join *join)
+static void note_processes(struct coll_join *join)
 {
 	for (uint32_t rank = 0; rank < join->node.size; rank++) {
+		struct coll_member_address *member = &join->membership->roster->members[rank];
+		const struct coll_process_info *info = &join->infos[rank];
+
+		member->incarnation = info->mark.incarnation;
+		member->pid = info->pid;
+		memcpy(member->contact->host, info->host, sizeof(info->host));
+		coll_directory_meet(join->membership->ctx->directory, member->contact->name,
+				    member->incarnation);
+		member->contact->seen = true;
 		if (coll_node_is_local(&join->node, rank))
-			join->membership->roster->members[rank].contact->shm_id =
-				join->infos[rank].shm_id;
+			member->contact->shm_id = info->shm_id;
 	}
 }
 
@@ -46,6 +56,7 @@ static void name_group(struct coll_join *join)
 	membership->id =
 		coll_hash(join->ledger->anchor, join->node.size * sizeof(*join->ledger->anchor),
 			  membership->key);
+	membership->group.label = (uint32_t) membership->id;
 	if (!join->shrink)
 		membership->lineage.id = membership->id;
 }
@@ -64,21 +75,26 @@ static void start_step(struct coll_join *join, enum coll_join_step step, const v
 	check(join, coll_exchange_start(join, record, record_size));
 }
 
-/* A member that has no shared memory is a node of its own. */
+/* A member that may not have shared memory is a node of its own. One that has run out fails. */
 void coll_steps_begin(struct coll_join *join)
 {
 	struct coll_membership *membership = join->membership;
 	struct coll_context *ctx = membership->ctx;
 	struct coll_transport **local = transport_of(join, COLL_TRANSPORT_LOCAL);
 	struct coll_process_info info = ctx->process;
+	int ret = 0;
 
 	if (ctx->settings.shm && !*local && coll_group_size(group_of(join)) > 1)
-		coll_shm_open(ctx->may_sleep, &ctx->engine.user, &ctx->engine.pool, local);
+		ret = coll_shm_open(ctx->may_sleep, &ctx->engine.user, &ctx->engine.pool, local);
+	if (coll_is_shortage(ret) && !check(join, ret))
+		return;
 	info.shm_id = *local ? coll_shm_id(*local) : 0;
 	info.settings = coll_rules_hash(ctx->rules) + membership->reproducible;
-	info.mark = (struct coll_join_mark){ membership->group.handle, join->ledger->number };
+	info.mark = (struct coll_join_mark){ membership->group.handle, join->ledger->number,
+					     ctx->incarnation };
+	info.pid = getpid();
 	coll_cpus_read_affinity(&info.cpus);
-	join->exchanges = 0;
+
 	start_step(join, COLL_STEP_INFO, &info, sizeof(info));
 }
 
@@ -137,7 +153,7 @@ static bool read_infos(struct coll_join *join)
 	    !settings_agree(join) || !check(join, coll_node_start(&join->node)))
 		return false;
 	name_group(join);
-	note_neighbors(join);
+	note_processes(join);
 	return check(join, judge_cores(join));
 }
 
@@ -219,7 +235,9 @@ static bool finish_step(struct coll_join *join)
 bool coll_steps_advance(struct coll_join *join)
 {
 	while (!join->fault.cause) {
-		if (!join->exchange.records && coll_node_prepare_round(&join->node))
+		int ready = join->exchange.records ? 0 : coll_node_prepare_round(&join->node);
+
+		if (check(join, ready) && ready)
 			start_step(join, COLL_STEP_SEGMENTS, &join->node.record,
 				   sizeof(join->node.record));
 		if (!join->exchange.records || !coll_exchange_advance(join))

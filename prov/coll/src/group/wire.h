@@ -3,8 +3,12 @@
 #ifndef COLL_JOIN_WIRE_H
 #define COLL_JOIN_WIRE_H
 
+#include <limits.h>
+
+#include "engine/fault.h"
 #include "topo/cpus.h"
 #include "topo/place.h"
+#include "transport/wire.h"
 
 /* Marks these messages on a network that the caller uses too. */
 #define COLL_JOIN_TAG (1ULL << 63)
@@ -16,9 +20,13 @@
 enum coll_join_kind {
 	/* A piece of one round of a step's allgather. */
 	COLL_JOIN_RECORDS,
-	/* The join was given up. The payload is a struct coll_fault. */
+	/* The join was given up. `round` is the receiver's rank, and the payload a struct
+	 * coll_fault. */
 	COLL_JOIN_ABORT,
-	/* `round` is the rank that is asked, and comes back in the answer. */
+	/*
+	 * `round` is the rank that is asked, and comes back in the answer, a struct coll_answer.
+	 * `offset` is 1 if the sender lacks that member's records of the first step.
+	 */
 	COLL_JOIN_PROBE,
 	COLL_JOIN_ALIVE,
 	/*
@@ -26,10 +34,12 @@ enum coll_join_kind {
 	 * `offset` is 1 if they may only be silent.
 	 */
 	COLL_JOIN_FAILED,
-	/* A probe from a member that has joined, which only those still joining answer. */
-	COLL_JOIN_PROBE_PENDING,
 	/* Answers a message of a join that is over. The payload is a struct coll_fault. */
 	COLL_JOIN_REFUSED,
+	/* Only tells the sender's epoch. */
+	COLL_JOIN_EPOCH,
+	/* For the engine of the incarnation `key`: a struct coll_join_news. */
+	COLL_JOIN_NEWS,
 };
 
 /* Each is an allgather. The second may be repeated, and either of the last two skipped. */
@@ -39,9 +49,9 @@ enum coll_join_step {
 	COLL_STEP_ADDRESSES,
 };
 
-/* One member's names for a join: its group's handle, and its number in the ledger (ledger.h). */
+/* One member's names for a join: its group's handle, its number (ledger.h), and its own. */
 struct coll_join_mark {
-	uint32_t handle, number;
+	uint32_t handle, number, incarnation;
 };
 
 /* The first three fields stay where they are in every version. */
@@ -62,7 +72,16 @@ struct coll_join_hdr {
 	uint32_t since;
 	/* If it has an anchor: the receiver's mark there, and how many joins later this one is. */
 	struct coll_join_mark anchor;
-	uint32_t after_anchor, unused;
+	uint32_t after_anchor;
+	/* The sender's, even in an answer. */
+	uint32_t incarnation;
+	/* How often the key's joins have begun afresh, and how often this one has (restart.h). */
+	uint32_t epoch, retry;
+};
+
+struct coll_join_news {
+	struct coll_hdr hdr;
+	struct coll_fault fault;
 };
 
 /* The record of the first step. */
@@ -74,6 +93,8 @@ struct coll_process_info {
 	uint64_t shm_id;
 	struct coll_cpus cpus;
 	struct coll_join_mark mark;
+	uint32_t pid;
+	char host[HOST_NAME_MAX];
 };
 
 /* The record of the second. */

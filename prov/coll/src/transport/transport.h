@@ -34,10 +34,22 @@ struct coll_peer {
 	size_t expected_len;
 	/* It has closed or died, and all that it sent has been delivered. */
 	bool gone;
+	/* What is sent to it leaves with no further poll: no connection has to be made first. */
+	bool connected;
 	/* It may be offered a buffer to pull from. */
 	bool pulls;
 	/* Our cache is no nearer to it than memory is. */
 	bool far;
+	/* How many of the user's groups that span nodes have it. */
+	uint32_t groups;
+};
+
+/* What a look for an endpoint has found. */
+enum coll_evidence {
+	COLL_LOOKING,
+	COLL_NO_EVIDENCE,
+	COLL_IS_THERE,
+	COLL_IS_GONE,
 };
 
 /* A message, or a piece of one. Its pointers hold only during the callback. */
@@ -45,7 +57,7 @@ struct coll_msg {
 	const struct coll_hdr *hdr;
 	const void *data;
 	uint32_t offset, len;
-	/* Its sender, if the transport knows. */
+	/* Its sender, if the transport knows, as it must for a PROBE. */
 	struct coll_peer *peer;
 };
 
@@ -109,7 +121,8 @@ struct coll_transport_ops {
 
 	/*
 	 * Where eager_max is finite: sets the cookie by which a larger message travels whole, or
-	 * 0. `hdr` is that of the CTS. Returns false if the receive is better left until its sender has asked.
+	 * 0. `hdr` is that of the CTS. Returns false if the receive is better left until its sender
+	 * has asked.
 	 */
 	bool (*expect)(struct coll_xfer *xfer, bool asked);
 
@@ -119,6 +132,12 @@ struct coll_transport_ops {
 	/* -FI_EOPNOTSUPP if it will never work with this peer. Any error leaves `to` undefined. */
 	int (*pull)(struct coll_peer *peer, const struct coll_offer *offer, size_t offset, void *to,
 		    size_t len);
+
+	/*
+	 * Where notices can be lost, and sweeps do not find every death unasked: has those that
+	 * follow look for evidence that the peer is gone.
+	 */
+	void (*look_for)(struct coll_peer *peer);
 
 	/* Need look only at the awaited peers. Both return whether anything happened. */
 	bool (*poll)(struct coll_transport *transport);
@@ -138,6 +157,8 @@ struct coll_transport {
 	struct coll_list awaited;
 	/* Notices that have not left yet. */
 	size_t unsent;
+	/* The error of what it has lately run out of, and so cannot reach new peers; or 0. */
+	int shortage;
 	int wait_fd; /* -1 if there is none */
 };
 

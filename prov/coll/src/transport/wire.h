@@ -21,9 +21,11 @@ enum coll_msg_kind {
 	COLL_MSG_LATE,
 	/* The group is broken. The payload is a struct coll_fault. */
 	COLL_MSG_BREAK,
+	/* Asks where the receiver stands with a collective; and the answer (stall.c). */
 	COLL_MSG_PROBE,
 	COLL_MSG_ALIVE,
-	/* A transport's own: a receive was withdrawn after its CTS; and nothing will come for it. */
+	/* A transport's own: a receive was withdrawn after its CTS; and nothing will come for it.
+	 */
 	COLL_MSG_RECALL,
 	COLL_MSG_RECALLED,
 };

@@ -201,8 +201,9 @@ static void free_share(struct share *share)
 }
 
 void sim_complete(struct coll_engine *engine, void *context, bool wants_completion,
-		  const struct coll_fault *fault)
+		  const struct coll_error *error)
 {
+	const struct coll_fault *fault = error ? &error->fault : NULL;
 	struct share *share = context;
 	struct sim_group *group = share->group;
 
@@ -330,7 +331,8 @@ void sim_finish_well(struct sim_group **groups)
 	for (uint32_t rank = 0; rank < coll_group_size(&groups[0]->base.group); rank++) {
 		if (!groups[rank]->failed)
 			continue;
-		coll_fault_text(&groups[rank]->fault, text);
+		coll_fault_text((struct coll_text[]){ coll_text_in(text, sizeof(text)) },
+				&groups[rank]->fault);
 		sim_fail("collective %u failed on rank %u: %s", groups[rank]->succeeded, rank,
 			 text);
 	}

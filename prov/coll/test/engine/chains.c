@@ -164,11 +164,11 @@ static void post(struct coll_group *group, struct step *step)
 }
 
 static void count_completion(struct coll_engine *engine, void *context, bool wants_completion,
-			     const struct coll_fault *fault)
+			     const struct coll_error *error)
 {
 	uint32_t rank = coll_container(engine, struct sim_member, ctx.engine)->index;
 
-	sim_require(!fault, "a call failed, with cause %u", fault->cause);
+	sim_require(!error, "a call failed, with cause %u", error->fault.cause);
 	sim_require(context == &steps[completed[rank]++], "a completion out of order");
 	sim.events++;
 }

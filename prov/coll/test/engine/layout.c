@@ -36,7 +36,7 @@ static void check(const struct pin *pin)
 /* clang-format off */
 Test(layout, the_extension_table_keeps_its_entries_in_place)
 {
-	CHECK(SIZE(fi_coll_ops, 176),
+	CHECK(SIZE(fi_coll_ops, 184),
 	      FIELD(fi_coll_ops, size, 0, 8),
 	      FIELD(fi_coll_ops, version, 8, 4),
 	      FIELD(fi_coll_ops, group_size, 16, 8),
@@ -58,7 +58,18 @@ Test(layout, the_extension_table_keeps_its_entries_in_place)
 	      FIELD(fi_coll_ops, algorithm, 144, 8),
 	      FIELD(fi_coll_ops, force_algorithm, 152, 8),
 	      FIELD(fi_coll_ops, duplicate, 160, 8),
-	      FIELD(fi_coll_ops, split, 168, 8));
+	      FIELD(fi_coll_ops, split, 168, 8),
+	      FIELD(fi_coll_ops, flight_record, 176, 8));
+	CHECK(SIZE(fi_coll_record, 40),
+	      FIELD(fi_coll_record, group, 0, 4),
+	      FIELD(fi_coll_record, sequence, 4, 4),
+	      FIELD(fi_coll_record, rank, 8, 4),
+	      FIELD(fi_coll_record, size, 12, 4),
+	      FIELD(fi_coll_record, kind, 16, 4),
+	      FIELD(fi_coll_record, state, 20, 4),
+	      FIELD(fi_coll_record, bytes, 24, 8),
+	      FIELD(fi_coll_record, held_up_by, 32, 4),
+	      VALUE(FI_COLL_PENDING, 0), VALUE(FI_COLL_COMPLETED, 1), VALUE(FI_COLL_FAILED, 2));
 	CHECK(SIZE(fi_coll_counters, 24),
 	      FIELD(fi_coll_counters, calls, 0, 8),
 	      FIELD(fi_coll_counters, bytes, 8, 8),
@@ -85,7 +96,7 @@ Test(layout, the_public_constants_keep_their_values)
 
 Test(layout, the_message_header_is_that_of_this_wire_version)
 {
-	CHECK(VALUE(COLL_WIRE_VERSION, 3),
+	CHECK(VALUE(COLL_WIRE_VERSION, 4),
 	      SIZE(coll_hdr, 24),
 	      FIELD(coll_hdr, handle, 0, 4),
 	      FIELD(coll_hdr, path, 4, 4),
@@ -98,7 +109,8 @@ Test(layout, the_message_header_is_that_of_this_wire_version)
 	      VALUE(COLL_PIECE_ALIGN, 64));
 	CHECK(VALUE(COLL_MSG_DATA, 0), VALUE(COLL_MSG_RTS, 1), VALUE(COLL_MSG_CTS, 2),
 	      VALUE(COLL_MSG_PULLED, 3), VALUE(COLL_MSG_LATE, 4), VALUE(COLL_MSG_BREAK, 5),
-	      VALUE(COLL_MSG_PROBE, 6), VALUE(COLL_MSG_ALIVE, 7));
+	      VALUE(COLL_MSG_PROBE, 6), VALUE(COLL_MSG_ALIVE, 7), VALUE(COLL_MSG_RECALL, 8),
+	      VALUE(COLL_MSG_RECALLED, 9));
 	CHECK(SIZE(coll_offer, 16),
 	      FIELD(coll_offer, address, 0, 8),
 	      FIELD(coll_offer, generation, 8, 8),
@@ -110,24 +122,29 @@ Test(layout, the_message_header_is_that_of_this_wire_version)
 
 Test(layout, a_fault_is_that_of_this_wire_version)
 {
-	CHECK(SIZE(coll_fault, 144),
+	CHECK(SIZE(coll_fault, 120),
 	      FIELD(coll_fault, cause, 0, 4),
 	      FIELD(coll_fault, reporter, 4, 4),
 	      FIELD(coll_fault, detail, 8, 4),
 	      FIELD(coll_fault, count, 12, 4),
-	      FIELD(coll_fault, ranks, 16, 128));
+	      FIELD(coll_fault, ranks, 16, 64),
+	      FIELD(coll_fault, seq, 80, 4),
+	      FIELD(coll_fault, of_pair, 84, 4),
+	      FIELD(coll_fault, calls, 88, 32));
 	CHECK(VALUE(COLL_CAUSE_MISMATCH, 1), VALUE(COLL_CAUSE_DEAD, 2), VALUE(COLL_CAUSE_SILENT, 3),
 	      VALUE(COLL_CAUSE_STALLED, 4), VALUE(COLL_CAUSE_ABORTED, 5),
 	      VALUE(COLL_CAUSE_CLOSED, 6), VALUE(COLL_CAUSE_MEMORY, 7), VALUE(COLL_CAUSE_LOWER, 8),
 	      VALUE(COLL_CAUSE_MALFORMED, 9), VALUE(COLL_CAUSE_SETTINGS, 10),
 	      VALUE(COLL_CAUSE_VERSION, 11), VALUE(COLL_CAUSE_GIVEN_UP, 12),
-	      VALUE(COLL_CAUSE_EXCLUDED, 13), VALUE(COLL_CAUSE_OVERTAKEN, 14));
+	      VALUE(COLL_CAUSE_EXCLUDED, 13), VALUE(COLL_CAUSE_OVERTAKEN, 14),
+	      VALUE(COLL_CAUSE_LOCKED_MEMORY, 15), VALUE(COLL_CAUSE_DESCRIPTORS, 16),
+	      VALUE(COLL_CAUSE_FILE_SIZE, 17));
 }
 
 Test(layout, join_messages_are_those_of_this_wire_version)
 {
 	CHECK(VALUE(COLL_JOIN_TAG, 0x8000000000000000), VALUE(COLL_JOIN_END, 0x5a),
-	      SIZE(coll_join_hdr, 64),
+	      SIZE(coll_join_hdr, 80),
 	      FIELD(coll_join_hdr, key, 0, 8),
 	      FIELD(coll_join_hdr, sender, 8, 8),
 	      FIELD(coll_join_hdr, version, 16, 2),
@@ -139,16 +156,20 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_join_hdr, rank, 32, 4),
 	      FIELD(coll_join_hdr, mark.handle, 36, 4),
 	      FIELD(coll_join_hdr, mark.number, 40, 4),
-	      FIELD(coll_join_hdr, since, 44, 4),
-	      FIELD(coll_join_hdr, anchor, 48, 8),
-	      FIELD(coll_join_hdr, after_anchor, 56, 4));
+	      FIELD(coll_join_hdr, mark.incarnation, 44, 4),
+	      FIELD(coll_join_hdr, since, 48, 4),
+	      FIELD(coll_join_hdr, anchor, 52, 12),
+	      FIELD(coll_join_hdr, after_anchor, 64, 4),
+	      FIELD(coll_join_hdr, incarnation, 68, 4),
+	      FIELD(coll_join_hdr, epoch, 72, 4),
+	      FIELD(coll_join_hdr, retry, 76, 4));
 	CHECK(SIZE(coll_split_record, 20), VALUE(COLL_LABEL_SPLIT, 1),
 	      FIELD(coll_split_record, color, 0, 4),
 	      FIELD(coll_split_record, key, 4, 4),
 	      FIELD(coll_split_record, rank, 8, 4),
 	      FIELD(coll_split_record, handle, 12, 4),
 	      FIELD(coll_split_record, oversubscribed, 16, 4));
-	CHECK(SIZE(coll_process_info, 200),
+	CHECK(SIZE(coll_process_info, 272),
 	      FIELD(coll_process_info, settings, 0, 8),
 	      FIELD(coll_process_info, place.host, 8, 8),
 	      FIELD(coll_process_info, place.network, 16, 8),
@@ -158,7 +179,9 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_process_info, cpus.affinity, 48, 128),
 	      FIELD(coll_process_info, cpus.cgroup, 176, 8),
 	      FIELD(coll_process_info, cpus.millicores, 184, 8),
-	      FIELD(coll_process_info, mark, 192, 8));
+	      FIELD(coll_process_info, mark, 192, 12),
+	      FIELD(coll_process_info, pid, 204, 4),
+	      FIELD(coll_process_info, host, 208, 64));
 	CHECK(SIZE(coll_segment_record, 16),
 	      FIELD(coll_segment_record, segment, 0, 8),
 	      FIELD(coll_segment_record, failed, 8, 1),
@@ -167,7 +190,7 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_segment_record, rounds, 11, 1));
 	CHECK(VALUE(COLL_JOIN_RECORDS, 0), VALUE(COLL_JOIN_ABORT, 1), VALUE(COLL_JOIN_PROBE, 2),
 	      VALUE(COLL_JOIN_ALIVE, 3), VALUE(COLL_JOIN_FAILED, 4),
-	      VALUE(COLL_JOIN_PROBE_PENDING, 5), VALUE(COLL_JOIN_REFUSED, 6),
+	      VALUE(COLL_JOIN_REFUSED, 5), VALUE(COLL_JOIN_EPOCH, 6), VALUE(COLL_JOIN_NEWS, 7),
 	      VALUE(COLL_STEP_INFO, 0), VALUE(COLL_STEP_SEGMENTS, 1),
 	      VALUE(COLL_STEP_ADDRESSES, 2));
 }
@@ -180,19 +203,20 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 	CHECK(VALUE(COLL_TAG_DIRECT, 0x4000000000000000),
 	      VALUE(coll_frame_short_tag(&hdr, 0x15),
 		    1ULL << 61 | 0xabcdeULL << 36 | 0x0123789ULL << 5 | 0x15),
-	      SIZE(coll_ofi_address, 128),
+	      SIZE(coll_ofi_address, 136),
 	      FIELD(coll_ofi_address, slot_size, 0, 4),
-	      FIELD(coll_ofi_address, len, 4, 4),
-	      FIELD(coll_ofi_address, name, 8, 120),
+	      FIELD(coll_ofi_address, incarnation, 4, 4),
+	      FIELD(coll_ofi_address, owner, 8, 8),
+	      FIELD(coll_ofi_address, name, 16, 120),
 	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_RETURN_ADDRESS, 1ULL << 55),
 	      VALUE(COLL_TAG_ECHO_SHIFT, 58), VALUE(COLL_TAG_MARK_SHIFT, 56),
 	      VALUE(COLL_TAG_BATCH, 1ULL << 54),
 	      SIZE(coll_batch_record, 32),
 	      FIELD(coll_batch_record, hdr, 0, 24),
 	      FIELD(coll_batch_record, len, 24, 8),
-	      SIZE(coll_return_address, 136),
+	      SIZE(coll_return_address, 144),
 	      FIELD(coll_return_address, id, 0, 8),
-	      FIELD(coll_return_address, sender, 8, 128));
+	      FIELD(coll_return_address, sender, 8, 136));
 }
 
 Test(layout, shared_memory_is_that_of_this_wire_version)

@@ -3,9 +3,6 @@
 #include "group/inbox.h"
 #include "sim.h"
 
-/* Small enough that a round of records takes several messages. */
-#define MESSAGE_MAX 288
-
 static struct sim_member *member_of(struct coll_context *ctx)
 {
 	return coll_container(ctx, struct sim_member, ctx);
@@ -23,13 +20,13 @@ static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *me
 	uint32_t size = sim.config.size;
 	struct sim_packet *sent;
 
-	sim_require(addr < size && len <= MESSAGE_MAX, "a send that the network does not allow");
+	sim_require(addr < size && len <= SIM_JOIN_MAX, "a send that the network does not allow");
 	sim_packet_send(sim_packet(SIM_JOIN, from, &sim.members[(addr + size - from->index) % size],
 				   message, len));
 	sent = sim_packet(SIM_SENT, from, from, NULL, 0);
 	sent->id = id;
 	sim_packet_send(sent);
-	return 0;
+	return COLL_SEND_PENDING;
 }
 
 /* Every send has begun at once. */
@@ -65,7 +62,7 @@ void sim_lower_drain(struct sim_member *member)
 	struct sim_packet *packet;
 
 	while ((packet = sim_packet_take(&member->inbox))) {
-		char buffer[MESSAGE_MAX] = { 0 };
+		char buffer[SIM_JOIN_MAX] = { 0 };
 
 		if (packet->kind == SIM_SENT) {
 			coll_inbox_sent(&member->ctx, packet->id, 0);
@@ -80,12 +77,17 @@ void sim_lower_drain(struct sim_member *member)
 void sim_lower_init(struct sim_member *member)
 {
 	static const struct coll_bootstrap_ops ops = {
-		send_message, cancel, open_remote, remote_address, remote_peer, sizeof(uint32_t)
+		.send = send_message,
+		.cancel = cancel,
+		.open_remote = open_remote,
+		.remote_address = remote_address,
+		.remote_peer = remote_peer,
+		.remote_address_size = sizeof(uint32_t),
 	};
 
 	member->directory.name_len = sizeof(member->index);
 	member->ctx.name = coll_name_digest(&member->directory, &member->index);
 	member->ctx.bootstrap = &ops;
-	member->ctx.message_max = MESSAGE_MAX;
+	member->ctx.message_max = SIM_JOIN_MAX;
 	coll_list_init(&member->inbox);
 }

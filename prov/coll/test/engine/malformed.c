@@ -141,7 +141,7 @@ static struct damage {
 	uint32_t round, offset, len;
 	uint16_t version;
 	uint8_t kind;
-	/* One that is dropped ends the join by its timeout. */
+	/* One that is dropped is missed, and the join begins again. */
 	bool dropped;
 } damage;
 
@@ -171,7 +171,7 @@ static uint32_t join_with(struct damage wanted)
 	struct sim_group *groups[2], **world;
 	uint32_t cause;
 
-	sim_open((struct sim_config){ .size = 2, .timeout_ms = 1000, .idle_members_poll = true });
+	sim_open((struct sim_config){ .size = 2, .timeout_ms = 3000, .idle_members_poll = true });
 	damage = wanted;
 	sim.tamper = damage_first;
 	groups[0] = sim_join_world(&sim.members[0]);
@@ -180,6 +180,10 @@ static uint32_t join_with(struct damage wanted)
 	sim_finish();
 	cause = groups[1]->fault.cause;
 	cr_assert_eq(!groups[0]->fault.cause, !cause, "%s", damage.name);
+	if (!cause) {
+		sim_post_all(groups, &broadcast);
+		sim_finish_well(groups);
+	}
 	world = sim_world();
 	sim_post_all(world, &broadcast);
 	sim_finish_well(world);
@@ -194,7 +198,7 @@ Test(malformed, a_member_of_another_version_fails_the_join)
 		     COLL_CAUSE_VERSION);
 }
 
-Test(malformed, a_damaged_join_message_fails_that_join_alone)
+Test(malformed, a_damaged_join_message_is_sent_again_or_fails_that_join_alone)
 {
 	static const struct damage damages[] = {
 		{ "an unknown kind", .kind = 99, .dropped = true },
@@ -209,17 +213,19 @@ Test(malformed, a_damaged_join_message_fails_that_join_alone)
 	};
 
 	for (size_t i = 0; i < coll_countof(damages); i++)
-		cr_assert_eq(join_with(damages[i]),
-			     damages[i].dropped ? COLL_CAUSE_STALLED : COLL_CAUSE_MALFORMED, "%s",
-			     damages[i].name);
+		cr_assert_eq(join_with(damages[i]), damages[i].dropped ? 0 : COLL_CAUSE_MALFORMED,
+			     "%s", damages[i].name);
 }
 
-Test(malformed, a_truncated_record_fails_that_join_alone)
+/* As long as its version can be read. */
+Test(malformed, a_truncated_record_is_sent_again)
 {
-	for (size_t cut = 1;
-	     cut <= sizeof(struct coll_join_hdr) + sizeof(struct coll_process_info) + 1; cut++)
-		cr_assert_neq(join_with((struct damage){ "truncated", .cut = cut }), 0,
-			      "%zu bytes were missing", cut);
+	const size_t whole = MIN(
+		sizeof(struct coll_join_hdr) + sizeof(struct coll_process_info) + 1, SIM_JOIN_MAX);
+
+	for (size_t cut = 1; whole - cut > offsetof(struct coll_join_hdr, version); cut++)
+		cr_assert_eq(join_with((struct damage){ "truncated", .cut = cut }), 0,
+			     "%zu bytes were missing", cut);
 }
 
 static struct coll_list copies;

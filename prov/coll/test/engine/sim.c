@@ -38,14 +38,14 @@ uint32_t sim_random(uint32_t bound)
 	return (sim.random >> 32) * bound >> 32;
 }
 
-static void join_ended(struct coll_membership *base, const struct coll_fault *fault)
+static void join_ended(struct coll_membership *base, const struct coll_error *error)
 {
 	struct sim_group *group = coll_container(base, struct sim_group, base);
 
 	sim_require(!group->join_ended, "a join ended twice");
 	group->join_ended = true;
-	if (fault)
-		group->fault = *fault;
+	if (error)
+		group->fault = error->fault;
 	else if (sim.config.credit)
 		base->group.credit = sim.config.credit;
 	sim.events++;
@@ -71,6 +71,8 @@ static void open_member(struct sim_member *member, uint32_t index)
 		    "no context");
 	ctx->process.place = (struct coll_place){ .host = member->node };
 	ctx->process.cpus.cgroup = 0;
+	ctx->incarnation = 1 + sim_random(UINT32_MAX);
+	ctx->engine.last_handle = 0;
 	ctx->settings.timeout_ms = config->timeout_ms;
 	ctx->engine.protocol = (struct coll_protocol_rule){
 		.forced =
@@ -274,5 +276,3 @@ bool sim_needs_ledger(const struct sim_member *member)
 	}
 	return false;
 }
-
-

@@ -13,6 +13,8 @@
 #include "group/context.h"
 
 #define SIM_MS ((uint64_t) 1000000)
+/* A join's longest message: small enough that a round of records takes several. */
+#define SIM_JOIN_MAX 384
 
 /* Within a node, peers pull. Between nodes, a long message needs a CTS and travels whole. */
 struct sim_config {
@@ -183,7 +185,7 @@ void *sim_alloc(size_t size);
 
 /* call.c */
 void sim_complete(struct coll_engine *engine, void *context, bool wants_completion,
-		  const struct coll_fault *fault);
+		  const struct coll_error *error);
 
 /* A collective as all its members call it. Its data is a function of the seed. */
 struct sim_call {

@@ -57,15 +57,15 @@ static int refuse_remote(struct coll_context *context, struct coll_transport **r
 }
 
 static void complete(struct coll_engine *engine, void *context, bool wants_completion,
-		     const struct coll_fault *fault)
+		     const struct coll_error *error)
 {
-	REQUIRE(!fault);
+	REQUIRE(!error);
 	completions++;
 }
 
-static void join_ended(struct coll_membership *membership, const struct coll_fault *fault)
+static void join_ended(struct coll_membership *membership, const struct coll_error *error)
 {
-	REQUIRE(!fault);
+	REQUIRE(!error);
 }
 
 static void progress(void)

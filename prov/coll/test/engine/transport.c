@@ -226,7 +226,8 @@ static bool receive(struct sim_transport *transport, struct sim_packet *packet)
 		receive_direct(transport, packet);
 	} else if (coll_frame_decode(packet->tag, packet->cq_data, packet->data, packet->len,
 				     sim.config.piece + extra, &hdr, &msg)) {
-		msg.peer = sim_random(4) ? sender_of(packet) : NULL;
+		msg.peer =
+			sim_random(4) || coll_frame_needs_sender(&hdr) ? sender_of(packet) : NULL;
 		stop = user->deliver(user, &msg);
 	}
 	sim_packet_free(packet);
@@ -319,7 +320,7 @@ static void sim_transport_close(struct coll_transport *base)
 {
 	struct sim_transport *transport = transport_of(base);
 
-	sim_require(coll_list_empty(&transport->sends) && coll_list_empty(&transport->grants) ,
+	sim_require(coll_list_empty(&transport->sends) && coll_list_empty(&transport->grants),
 		    "a transfer outlived its group");
 	sim_packets_drop(&transport->notices);
 }
@@ -352,12 +353,13 @@ void sim_transport_init(struct sim_member *member, enum coll_transport_kind kind
 	coll_list_init(&transport->base.awaited);
 	coll_list_init(&transport->sends);
 	coll_list_init(&transport->grants);
-	
+
 	member->peers[kind] = sim_alloc(sim.config.size * sizeof(struct sim_peer));
 	for (uint32_t i = 0; i < sim.config.size; i++) {
 		struct sim_peer *peer = &member->peers[kind][i];
 
 		coll_peer_init(&peer->base, &transport->base);
+		peer->base.connected = kind == COLL_TRANSPORT_LOCAL || (i + member->index) % 3;
 		peer->base.pulls = kind == COLL_TRANSPORT_LOCAL;
 		peer->member = &sim.members[i];
 	}

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Carries joins' messages over a port on the caller's endpoint. */
+/* Carries joins' messages: to a mailbox on this node, or else over a port on the caller's endpoint.
+ */
 #include "provider/collective/bootstrap.h"
 
 #include "group/inbox.h"
-#include "provider/objects/state.h"
+#include "provider/collective/nearby.h"
 #include "transport/ofi/ofi.h"
+#include "transport/ofi/sockets.h"
 
 static struct coll_collective_ep *endpoint_of(struct coll_context *ctx)
 {
@@ -15,11 +17,14 @@ static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *me
 			struct coll_send_id id, uint64_t expires_ms)
 {
 	struct coll_port *port = &endpoint_of(ctx)->port;
-	struct coll_slot *slot = coll_port_take(port, COLL_SLOT_SEND);
+	struct coll_slot *slot;
 	int ret;
 
+	if (coll_nearby_send(endpoint_of(ctx), addr, message, len))
+		return 0;
+	slot = coll_port_take(port, COLL_SLOT_SEND);
 	if (!slot)
-		return -FI_ENOMEM;
+		return port->shortage;
 	memcpy(slot->buf, message, len);
 	slot->len = len;
 	coll_slot_pad(port, slot);
@@ -31,7 +36,7 @@ static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *me
 	ret = coll_port_post(port, slot);
 	if (ret)
 		coll_port_release(port, slot);
-	return ret;
+	return ret ?: COLL_SEND_PENDING;
 }
 
 static void cancel(struct coll_context *ctx, uint32_t owner)
@@ -44,10 +49,39 @@ static void cancel(struct coll_context *ctx, uint32_t owner)
 	}
 }
 
+static enum coll_evidence look_for(struct coll_context *ctx, const struct coll_contact *contact)
+{
+	return coll_prober_look(&endpoint_of(ctx)->port.prober, contact->name, contact->address);
+}
+
+static int shortage(struct coll_context *ctx)
+{
+	return coll_listener_is_starved(&endpoint_of(ctx)->port.listener)
+		       ? -FI_EMFILE
+		       : endpoint_of(ctx)->nearby_shortage;
+}
+
+static bool has_left(void *directory, const struct coll_ofi_address *address)
+{
+	return coll_directory_has_lost(directory, address->owner, address->incarnation);
+}
+
+static void trim_remote(struct coll_context *ctx, struct coll_transport *remote)
+{
+	coll_ofi_trim(remote, has_left, ctx->directory);
+}
+
+/* Only news from another node comes unasked by the lower provider. */
+static void poll_for_news(struct coll_context *ctx)
+{
+	endpoint_of(ctx)->poll_bootstrap(endpoint_of(ctx),
+					 ctx->engine.transports[COLL_TRANSPORT_REMOTE]);
+}
+
 static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
 {
-	return coll_ofi_open(endpoint_of(ctx)->info, ctx->may_sleep, &ctx->engine.user,
-			     &ctx->engine.pool, remote);
+	return coll_ofi_open(endpoint_of(ctx)->info, ctx->may_sleep, ctx->name, ctx->incarnation,
+			     &ctx->engine.user, &ctx->engine.pool, remote);
 }
 
 static const void *remote_address(struct coll_transport *remote)
@@ -63,9 +97,13 @@ static int remote_peer(struct coll_transport *remote, const void *address, struc
 static const struct coll_bootstrap_ops bootstrap_ops = {
 	.send = send_message,
 	.cancel = cancel,
+	.poll = poll_for_news,
+	.look_for = look_for,
+	.shortage = shortage,
 	.open_remote = open_remote,
 	.remote_address = remote_address,
 	.remote_peer = remote_peer,
+	.trim_remote = trim_remote,
 	.remote_address_size = sizeof(struct coll_ofi_address),
 };
 
@@ -100,10 +138,38 @@ void coll_bootstrap_init(struct coll_collective_ep *endpoint)
 	endpoint->ctx.message_max = port->slot_size;
 }
 
+/*
+ * tcp and net stop reading a connection on which a few messages wait for their receives. Joins
+ * therefore send from an endpoint of their own, whose connections have none of the caller's.
+ */
+static int open_sender(struct coll_collective_ep *endpoint)
+{
+	struct fi_info *info;
+	struct fid_ep *sender;
+	int ret;
+
+	if (endpoint->info->ep_attr->protocol != FI_PROTO_XNET)
+		return 0;
+	info = coll_dupinfo(endpoint->info);
+	if (!info)
+		return -FI_ENOMEM;
+	if (info->src_addr)
+		coll_sockaddr_clear_port(info->src_addr);
+	ret = fi_endpoint(endpoint->domain->lower, info, &sender, NULL);
+	coll_freeinfo(info);
+	if (ret)
+		return ret;
+	endpoint->port.send_ep = sender;
+	endpoint->has_own_sender = true;
+	return fi_ep_bind(sender, &endpoint->av->lower->fid, 0)
+	       ?: fi_ep_bind(sender, &endpoint->cqs[COLL_TX]->lower->fid, FI_TRANSMIT | FI_RECV)
+	       ?: fi_enable(sender);
+}
+
 int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lower)
 {
 	struct coll_directory *directory = endpoint->ctx.directory;
-	char name[FI_PATH_MAX + 1] = "";
+	_Alignas(uint64_t) char name[FI_PATH_MAX + 1] = "";
 	size_t len = sizeof(name) - 1;
 	int ret = fi_getname(&lower->fid, name, &len);
 
@@ -114,7 +180,18 @@ int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lo
 	endpoint->ctx.name = coll_name_digest(directory, name);
 	endpoint->port.domain = endpoint->domain->lower;
 	endpoint->port.ep = lower;
-	return coll_port_open_mailboxes(&endpoint->port, COLL_JOIN_MAILBOXES);
+	ret = coll_port_start(&endpoint->port, endpoint->info, name) ?: open_sender(endpoint) ?: coll_nearby_open(endpoint);
+	endpoint->ctx.can_look = endpoint->port.prober.way != COLL_PROBE_BY_SEND;
+	return ret ?: coll_port_open_mailboxes(&endpoint->port, COLL_JOIN_MAILBOXES);
+}
+
+void coll_bootstrap_quiesce(struct coll_collective_ep *endpoint)
+{
+	coll_mailbox_close(&endpoint->nearby);
+	coll_port_quiesce(&endpoint->port);
+	if (endpoint->port.send_ep)
+		fi_close(&endpoint->port.send_ep->fid);
+	endpoint->port.send_ep = NULL;
 }
 
 COLL_COLD int coll_refuse_tag(void)

@@ -15,6 +15,8 @@ struct coll_collective_ep;
 void coll_bootstrap_init(struct coll_collective_ep *endpoint);
 /* Once the lower endpoint is enabled, and the context has its directory. */
 int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lower);
+/* Before the lower endpoint closes. */
+void coll_bootstrap_quiesce(struct coll_collective_ep *endpoint);
 /* Takes the lower completion of one of the port's slots; err is 0 or negative. */
 void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int err);
 

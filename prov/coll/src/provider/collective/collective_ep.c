@@ -20,22 +20,21 @@
 #define GROUP_ADDR_BASE (0xc0ULL << 56)
 
 static COLL_COLD void complete_in_error(struct coll_cq *cq, void *context,
-					const struct coll_fault *fault)
+					const struct coll_error *error)
 {
-	char text[COLL_FAULT_TEXT];
+	const struct coll_fault *fault = &error->fault;
 
-	coll_fault_text(fault, text);
 	coll_cq_push(cq, context,
 		     &(struct coll_cq_entry){ .flags = FI_COLLECTIVE,
 					      .err = coll_fault_errno(fault),
 					      .prov_errno = coll_fault_code(fault),
-					      .err_data = text,
-					      .err_data_size = strlen(text) + 1,
+					      .err_data = (void *) error->text,
+					      .err_data_size = strlen(error->text) + 1,
 					      .src_addr = FI_ADDR_NOTAVAIL });
 }
 
 static void complete(struct coll_engine *engine, void *context, bool wants_completion,
-		     const struct coll_fault *fault)
+		     const struct coll_error *error)
 {
 	struct coll_collective_ep *endpoint =
 		coll_container(engine, struct coll_collective_ep, ctx.engine);
@@ -43,11 +42,11 @@ static void complete(struct coll_engine *engine, void *context, bool wants_compl
 
 	cq->reserved--;
 	if (coll_unlikely(endpoint->cntrs[COLL_TX]))
-		coll_cntr_count_collective(endpoint->cntrs[COLL_TX], fault);
+		coll_cntr_count_collective(endpoint->cntrs[COLL_TX], error);
 	if (coll_unlikely(!endpoint->enabled || cq == endpoint->own_cq))
 		return;
-	if (coll_unlikely(fault))
-		complete_in_error(cq, context, fault);
+	if (coll_unlikely(error))
+		complete_in_error(cq, context, error);
 	else if (coll_likely(wants_completion))
 		coll_cq_push(cq, context, NULL);
 }
@@ -69,6 +68,7 @@ int coll_collective_ep_open(struct coll_domain *domain, struct fi_info *lower_in
 	endpoint->addr_base = GROUP_ADDR_BASE | (fi_addr_t) (++endpoints & 0xffffff) << 32;
 	endpoint->ctx.engine.complete = complete;
 	endpoint->ctx.join_ended = coll_mc_join_ended;
+	endpoint->poll_bootstrap = coll_poll_bootstrap;
 	coll_bootstrap_init(endpoint);
 	ret = coll_context_init(&endpoint->ctx);
 	if (ret)
@@ -209,10 +209,11 @@ void coll_collective_ep_quiesce(struct coll_collective_ep *endpoint)
 		coll_eq_detach(endpoint->eq, &endpoint->eq->endpoints, endpoint);
 	locked = coll_domain_enter(endpoint->domain);
 	endpoint->enabled = false;
+	ctx->engine.closing = true;
 	while (!coll_list_empty(&ctx->groups))
 		coll_mc_orphan(coll_list_first(&ctx->groups, struct coll_membership, entry));
 	linger(endpoint);
-	coll_port_quiesce(&endpoint->port);
+	coll_bootstrap_quiesce(endpoint);
 	coll_domain_leave(endpoint->domain, locked);
 }
 

@@ -4,6 +4,7 @@
 
 #include "provider/collective/bootstrap.h"
 #include "provider/collective/cq_queue.h"
+#include "provider/collective/nearby.h"
 #include "provider/objects/lock.h"
 
 #define DRAIN_BATCH 16
@@ -15,11 +16,13 @@ static bool claim(struct coll_cq *cq, void *context, int err)
 	for (size_t i = 0; i < cq->poller.endpoints.count; i++) {
 		struct coll_collective_ep *endpoint = cq->poller.endpoints.items[i];
 		struct coll_cntr *cntr;
+		bool sent;
 
 		if (!coll_port_owns(&endpoint->port, context))
 			continue;
-		cntr = endpoint->cntrs[((struct coll_slot *) context)->role != COLL_SLOT_SEND];
-		if (cntr)
+		sent = ((struct coll_slot *) context)->role == COLL_SLOT_SEND;
+		cntr = endpoint->cntrs[sent ? COLL_TX : COLL_RX];
+		if (cntr && !(sent && endpoint->has_own_sender))
 			cntr->tallies[err != 0].hidden++;
 		coll_bootstrap_complete(&endpoint->port, context, err);
 		return true;
@@ -119,9 +122,16 @@ bool coll_drain_cqs(struct coll_collective_ep *endpoint)
 	return moved;
 }
 
+bool coll_poll_bootstrap(struct coll_collective_ep *endpoint, bool lower_too)
+{
+	bool moved = coll_nearby_poll(endpoint);
+
+	return (lower_too && coll_drain_cqs(endpoint)) || moved;
+}
+
 bool coll_drive_joins(struct coll_collective_ep *endpoint)
 {
-	bool moved = coll_drain_cqs(endpoint);
+	bool moved = coll_poll_bootstrap(endpoint, true);
 
 	/* By a shared CQ, another thread may get here after the lower endpoint has closed. */
 	if (!endpoint->port.closing && !coll_list_empty(&endpoint->port.backlog))

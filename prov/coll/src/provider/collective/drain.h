@@ -11,6 +11,7 @@ size_t coll_cq_filter(struct coll_cq *cq, char *entries, fi_addr_t *sources, siz
 bool coll_cq_drain(struct coll_cq *cq);
 /* The same for both of an endpoint's CQs. */
 bool coll_drain_cqs(struct coll_collective_ep *endpoint);
+bool coll_poll_bootstrap(struct coll_collective_ep *endpoint, bool lower_too);
 bool coll_drive_joins(struct coll_collective_ep *endpoint);
 
 /* Returns what the lower read did. Joins' entries are taken out, and `kept` are left. */

@@ -293,6 +293,18 @@ static int force_algorithm(struct fid_mc *fid, enum fi_coll_kind kind, const cha
 	return leave(&visit, ret);
 }
 
+static int flight_record(struct fid_ep *ep, struct fi_coll_record *records, size_t *count)
+{
+	struct visit visit;
+	int ret = count && (records || !*count) ? enter_ep(&visit, ep)
+						: COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
+
+	if (ret)
+		return ret;
+	*count = coll_recorder_list(&visit.endpoint->ctx.engine.recorder, records, *count);
+	return leave(&visit, 0);
+}
+
 static struct fi_coll_ops ext_ops = {
 	.size = sizeof(struct fi_coll_ops),
 	.version = FI_COLL_OPS_VERSION,
@@ -316,6 +328,7 @@ static struct fi_coll_ops ext_ops = {
 	.force_algorithm = force_algorithm,
 	.duplicate = coll_mc_duplicate,
 	.split = coll_mc_split,
+	.flight_record = flight_record,
 };
 
 int coll_ext_open(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)

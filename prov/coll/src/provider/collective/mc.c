@@ -25,13 +25,13 @@ struct coll_mc *coll_mc_check(struct fid_mc *fid)
 	return NULL;
 }
 
-void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault)
+void coll_mc_join_ended(struct coll_membership *membership, const struct coll_error *error)
 {
 	struct coll_mc *mc = mc_of(membership);
 	fi_addr_t addr = mc->endpoint->addr_base | membership->group.handle;
 
-	if (fault)
-		mc->fault = *fault;
+	if (error)
+		mc->error = *error;
 	/* Only a shrink that started again has a new one. */
 	if (mc->fid.fi_addr != addr)
 		mc->fid.fi_addr = addr;

@@ -13,7 +13,7 @@ int coll_mc_duplicate(struct fid_mc *parent, uint64_t flags, struct fid_mc **mc,
 int coll_mc_split(struct fid_mc *parent, int color, int key, uint64_t flags, struct fid_mc **mc,
 		  void *context);
 int coll_mc_close(struct fid *fid);
-void coll_mc_join_ended(struct coll_membership *membership, const struct coll_fault *fault);
+void coll_mc_join_ended(struct coll_membership *membership, const struct coll_error *error);
 /* Closes the group, and leaves only its fid. The domain is entered. */
 void coll_mc_orphan(struct coll_membership *membership);
 /* NULL, with a warning, unless it is the layer's and its endpoint is open. */

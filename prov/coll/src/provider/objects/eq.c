@@ -107,7 +107,7 @@ static ssize_t read_join(const struct read_args *args)
 
 	if (!mc)
 		return -FI_EAGAIN;
-	if (mc->fault.cause)
+	if (mc->error.fault.cause)
 		return -FI_EAVAIL;
 	if (args->buf && args->len < sizeof(entry))
 		return COLL_REFUSE(FI_ETOOSMALL, FI_LOG_EQ, "a join's event needs an fi_eq_entry");
@@ -162,12 +162,12 @@ static void describe_failure(struct coll_eq *eq, struct coll_mc *mc, struct fi_e
 {
 	struct coll_fabric *fabric = coll_container(eq->object.parent, struct coll_fabric, object);
 
-	coll_fault_text(&mc->fault, eq->lent_error);
+	memcpy(eq->lent_error, mc->error.text, sizeof(eq->lent_error));
 	entry->fid = &mc->fid.fid;
 	entry->context = mc->fid.fid.context;
 	entry->data = 0;
-	entry->err = coll_fault_errno(&mc->fault);
-	entry->prov_errno = coll_fault_code(&mc->fault);
+	entry->err = coll_fault_errno(&mc->error.fault);
+	entry->prov_errno = coll_fault_code(&mc->error.fault);
 	coll_give_error_data(fabric->fid.api_version, eq->lent_error, strlen(eq->lent_error) + 1,
 			     true, &entry->err_data, &entry->err_data_size);
 }
@@ -182,7 +182,7 @@ static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *entry, uin
 		return COLL_REFUSE_NULL(FI_LOG_EQ);
 	pthread_mutex_lock(&eq->events_lock);
 	mc = first_event(eq);
-	if (mc && mc->fault.cause) {
+	if (mc && mc->error.fault.cause) {
 		describe_failure(eq, mc, entry);
 		if (!(flags & FI_PEEK))
 			coll_list_remove(&mc->event);

@@ -26,6 +26,7 @@
 #include "provider/progress/waiter.h"
 #include "transport/ofi/compat.h"
 #include "transport/ofi/port.h"
+#include "transport/shm/mailbox.h"
 
 struct coll_fabric {
 	struct coll_object object;
@@ -163,6 +164,8 @@ struct coll_collective_ep {
 	struct coll_cq *cqs[COLL_DIRECTIONS];
 	struct coll_cntr *cntrs[COLL_DIRECTIONS];
 	bool selective, enabled;
+	/* Joins send from another lower endpoint, which the caller's counters do not see. */
+	bool has_own_sender;
 	/* The upper half of its groups' addresses. */
 	fi_addr_t addr_base;
 	struct coll_av *av;
@@ -173,7 +176,13 @@ struct coll_collective_ep {
 	struct coll_refs pollers;
 	struct coll_progress_thread *thread;
 	struct fi_info *info;
+	/* Hands the context what has come for it; and reads its lower CQs for that, if asked. */
+	bool (*poll_bootstrap)(struct coll_collective_ep *endpoint, bool lower_too);
 	struct coll_port port;
+	/* See nearby.h. The last is why it cannot take a message, or 0. */
+	struct coll_mailbox nearby;
+	uint64_t nearby_scope;
+	int nearby_shortage;
 	struct coll_context ctx;
 };
 
@@ -198,7 +207,8 @@ struct coll_mc {
 	struct coll_collective_ep *endpoint; /* NULL once its endpoint is closed */
 	/* Its join's event, while that waits in the EQ. */
 	struct coll_list event;
-	struct coll_fault fault;
+	/* Has a cause if its join failed. */
+	struct coll_error error;
 	struct coll_membership membership;
 };
 

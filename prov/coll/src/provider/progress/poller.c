@@ -11,19 +11,25 @@ static struct coll_poller *poller_of_waiter(struct coll_waiter *waiter)
 	return coll_container(waiter, struct coll_poller, waiter);
 }
 
-/* Counts the transports that have a descriptor; with `add`, those that could be put in the set. */
+/* Counts a descriptor; with `add`, only if it could be put in the set. */
+static bool count_fd(struct coll_poller *poller, int fd, bool add)
+{
+	return fd >= 0 && (!add || coll_waiter_watch(&poller->waiter, fd));
+}
+
 static size_t count_transports(struct coll_poller *poller, bool add)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < poller->endpoints.count * COLL_TRANSPORT_KINDS; i++) {
-		struct coll_collective_ep *endpoint =
-			poller->endpoints.items[i / COLL_TRANSPORT_KINDS];
-		struct coll_transport *transport =
-			endpoint->ctx.engine.transports[i % COLL_TRANSPORT_KINDS];
+	for (size_t i = 0; i < poller->endpoints.count; i++) {
+		struct coll_collective_ep *endpoint = poller->endpoints.items[i];
+		struct coll_transport **transports = endpoint->ctx.engine.transports;
 
-		count += transport && transport->wait_fd >= 0 &&
-			 (!add || coll_waiter_watch(&poller->waiter, transport->wait_fd));
+		for (int kind = 0; kind < COLL_TRANSPORT_KINDS; kind++)
+			count += transports[kind] &&
+				 count_fd(poller, transports[kind]->wait_fd, add);
+		count += coll_fork_is_guarding(&endpoint->nearby.listener) &&
+			 count_fd(poller, endpoint->nearby.listener.fd, add);
 	}
 	return count;
 }
@@ -48,6 +54,10 @@ static int poller_arm(struct coll_waiter *waiter)
 	for (size_t i = 0; i < poller->endpoints.count; i++) {
 		struct coll_collective_ep *endpoint = poller->endpoints.items[i];
 
+		coll_poll_bootstrap(endpoint, false);
+		/* A caller that has connected is about to write, which wakes nobody. */
+		if (endpoint->nearby.caller_count)
+			limit_ms = coll_shorter_wait(limit_ms, COLL_SLICE_MS);
 		limit_ms = coll_shorter_wait(limit_ms, coll_engine_arm(&endpoint->ctx.engine));
 		if (!waiter->exported && coll_engine_busy(&endpoint->ctx.engine))
 			limit_ms = coll_shorter_wait(limit_ms, COLL_SLICE_MS);

@@ -74,7 +74,8 @@ static void fill(struct coll_ofi *ofi, struct coll_slot *slot, struct coll_ofi_p
 	}
 	wants_receipt = coll_ofi_data_needs_receipt(first, slot->len);
 	coll_ofi_count(peer, slot->len);
-	coll_ofi_seal(ofi, slot, COLL_TAG_BATCH | count, wants_receipt ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
+	coll_ofi_seal(ofi, slot, COLL_TAG_BATCH | count,
+		      wants_receipt ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 }
 
 static void send_batch(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
@@ -83,7 +84,7 @@ static void send_batch(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
 	int ret;
 
 	if (!slot) {
-		return_first(ofi, &peer->held, -FI_ENOMEM);
+		return_first(ofi, &peer->held, ofi->port.shortage);
 		return;
 	}
 	slot->owner = slot;

@@ -3,6 +3,7 @@
 #include "transport/ofi/compat.h"
 
 #include <dlfcn.h>
+#include <strings.h>
 
 static typeof(fi_getinfo) *current_getinfo = fi_getinfo;
 static typeof(fi_dupinfo) *current_dupinfo = fi_dupinfo;
@@ -47,4 +48,11 @@ void coll_freeinfo(struct fi_info *info)
 bool coll_inside_getinfo(void)
 {
 	return inside_getinfo;
+}
+
+bool coll_runs_on(const struct fi_info *info, const char *core)
+{
+	const char *name = info->fabric_attr->prov_name;
+
+	return strcspn(name, ";") == strlen(core) && !strncasecmp(name, core, strlen(core));
 }

@@ -36,6 +36,14 @@ int coll_lower_getinfo(uint32_t version, const char *node, const char *service, 
 struct fi_info *coll_dupinfo(const struct fi_info *info);
 void coll_freeinfo(struct fi_info *info);
 
+/* Whether this is the core provider at the bottom of the stack. */
+bool coll_runs_on(const struct fi_info *info, const char *core);
+
+static inline bool coll_runs_on_tcp(const struct fi_info *info)
+{
+	return coll_runs_on(info, "tcp") || coll_runs_on(info, "net");
+}
+
 /* True on a thread that is inside coll_lower_getinfo, where the layer must offer nothing. */
 bool coll_inside_getinfo(void);
 

@@ -32,6 +32,8 @@ static struct coll_slot *prepare(struct coll_xfer *xfer, enum coll_slot_role rol
 	if (!slot) {
 		if (buf)
 			coll_pool_put(ofi->pool, buf, xfer->len);
+		else
+			ofi->port.shortage = -FI_ENOMEM;
 		return NULL;
 	}
 	ofi->direct_count += role == COLL_SLOT_RECV;
@@ -89,7 +91,7 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 		return -FI_EIO;
 	slot = prepare(xfer, COLL_SLOT_SEND, xfer->cookie);
 	if (!slot)
-		return -FI_ENOMEM;
+		return ofi->port.shortage;
 	memcpy(slot->buf, xfer->buf, xfer->len);
 	slot->addr = to->addr;
 	coll_ofi_count(to, xfer->len);

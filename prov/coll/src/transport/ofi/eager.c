@@ -31,7 +31,8 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	len = left + trailer <= slot_size ? left : (slot_size - trailer) & -COLL_PIECE_ALIGN;
 	coll_ofi_count(slot->peer, len);
 	slot->len = coll_frame_long(slot->buf, &xfer->hdr, xfer->buf + xfer->moved, len);
-	coll_ofi_seal(ofi, slot, xfer->moved, wants_receipt && len == left ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
+	coll_ofi_seal(ofi, slot, xfer->moved,
+		      wants_receipt && len == left ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 	return len;
 }
 
@@ -42,7 +43,7 @@ static int send_piece(struct coll_ofi *ofi, struct coll_xfer *xfer)
 	int ret;
 
 	if (!slot)
-		return -FI_ENOMEM;
+		return ofi->port.shortage;
 	len = frame_piece(ofi, slot, xfer);
 	ret = coll_ofi_post(ofi, slot);
 	if (ret) {

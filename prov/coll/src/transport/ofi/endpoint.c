@@ -5,7 +5,6 @@
  */
 #include "transport/ofi/endpoint.h"
 
-#include <netinet/in.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -13,6 +12,7 @@
 
 #include "transport/ofi/compat.h"
 #include "transport/ofi/sink.h"
+#include "transport/ofi/sockets.h"
 
 #define CQ_SIZE 4096
 
@@ -35,10 +35,7 @@ static bool copy_interface(struct fi_info *hints, const struct fi_info *like)
 	if (!hints->src_addr)
 		return false;
 	hints->src_addrlen = like->src_addrlen;
-	if (addr->sa_family == AF_INET)
-		((struct sockaddr_in *) hints->src_addr)->sin_port = 0;
-	else if (addr->sa_family == AF_INET6)
-		((struct sockaddr_in6 *) hints->src_addr)->sin6_port = 0;
+	coll_sockaddr_clear_port(hints->src_addr);
 	return true;
 }
 
@@ -140,8 +137,7 @@ static int open_objects(struct coll_ofi *ofi, bool may_sleep)
 		ret = fi_enable(port->ep);
 	if (!ret)
 		ret = fi_getname(&port->ep->fid, ofi->address.name, &len);
-	ofi->address.len = len;
-	return ret;
+	return ret ?: coll_port_start(port, ofi->info, ofi->address.name);
 }
 
 int coll_ofi_open_endpoint(struct coll_ofi *ofi, const struct fi_info *like, bool may_sleep)
@@ -206,10 +202,9 @@ void coll_ofi_close_endpoint(struct coll_ofi *ofi)
 		return;
 	if (crashes_on_close(ofi))
 		strand(ofi);
-	if (port->ep) {
-		coll_port_quiesce(port);
+	coll_port_quiesce(port);
+	if (port->ep)
 		fi_close(&port->ep->fid);
-	}
 	coll_ofi_free_buffers(ofi);
 	coll_port_cleanup(port);
 	if (ofi->cq)

@@ -32,6 +32,7 @@ bool coll_ofi_inject(struct coll_ofi_peer *peer, const struct coll_hdr *hdr, con
 	marks = coll_ofi_marks(peer);
 	if (!inject(ofi, peer->addr, marks, hdr, buf, len))
 		return false;
+	peer->base.connected = true;
 	coll_ofi_count(peer, len);
 	coll_ofi_marks_sent(peer, marks);
 	return true;

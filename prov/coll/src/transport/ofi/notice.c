@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "transport/ofi/frame.h"
+#include "transport/ofi/liveness.h"
 #include "transport/ofi/message.h"
 #include "transport/ofi/receipt.h"
 
@@ -26,12 +27,14 @@ int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const vo
 	struct coll_slot *slot;
 	int ret;
 
+	if (peer->gone)
+		return -FI_ECONNRESET;
 	if (answer == COLL_NO_ANSWER && coll_ofi_inject(to, hdr, payload, len))
 		return 0;
 	/* Nobody waits for the others to leave, as a close does for these. */
-	slot = coll_ofi_take_slot(to, COLL_NOTICE, kind < COLL_MSG_RECALL ? peer : NULL);
+	slot = coll_ofi_take_slot(to, COLL_NOTICE, kind < COLL_MSG_PROBE ? peer : NULL);
 	if (!slot)
-		return -FI_ENOMEM;
+		return ofi->port.shortage;
 	coll_ofi_count(to, len);
 	slot->len = coll_frame_long(slot->buf, hdr, payload, len);
 	coll_ofi_seal(ofi, slot, 0, answer);
@@ -39,6 +42,8 @@ int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const vo
 	if (kind != COLL_MSG_RTS && kind != COLL_MSG_CTS)
 		slot->expires_ms = coll_now_ms() + COLL_NOTICE_LIFE_MS;
 	ret = coll_ofi_post(ofi, slot);
+	if (ret && kind == COLL_MSG_PROBE)
+		coll_ofi_probe_sent(to, ret);
 	if (ret)
 		coll_port_release(&ofi->port, slot);
 	else
@@ -60,6 +65,8 @@ void coll_ofi_notice_done(struct coll_ofi *ofi, struct coll_slot *slot, int err)
 	struct coll_hdr hdr = notice_header(slot);
 	struct coll_peer *peer = slot->owner;
 
+	if (coll_hdr_kind(&hdr) == COLL_MSG_PROBE)
+		coll_ofi_probe_sent(slot->peer, err);
 	coll_port_release(&ofi->port, slot);
 	if (!peer)
 		return;

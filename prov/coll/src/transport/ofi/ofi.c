@@ -3,7 +3,6 @@
 #include "transport/ofi/ofi.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "transport/ofi/batch.h"
 #include "transport/ofi/compat.h"
@@ -11,6 +10,7 @@
 #include "transport/ofi/eager.h"
 #include "transport/ofi/endpoint.h"
 #include "transport/ofi/frame.h"
+#include "transport/ofi/liveness.h"
 #include "transport/ofi/message.h"
 #include "transport/ofi/notice.h"
 #include "transport/ofi/peer.h"
@@ -23,7 +23,7 @@
 /* Over TCP an inject may be too weak or too early, which only the whole transfer tells. */
 static bool ofi_put(struct coll_peer *peer, const struct coll_hdr *hdr, const void *buf, size_t len)
 {
-	return coll_ofi_of(peer->transport)->injects_arrive &&
+	return coll_ofi_of(peer->transport)->injects_arrive && !peer->gone &&
 	       coll_ofi_inject(coll_ofi_peer_of(peer), hdr, buf, len);
 }
 
@@ -31,6 +31,8 @@ static int ofi_send(struct coll_xfer *xfer)
 {
 	struct coll_ofi *ofi = coll_ofi_of(xfer->peer->transport);
 
+	if (coll_unlikely(xfer->peer->gone))
+		return -FI_ECONNRESET;
 	if (xfer->cookie)
 		return coll_ofi_send_direct(ofi, xfer);
 	if (coll_ofi_hold(ofi, xfer))
@@ -56,14 +58,18 @@ static void ofi_withdraw(struct coll_xfer *xfer)
 static bool ofi_sweep(struct coll_transport *base, uint64_t now_ms)
 {
 	struct coll_ofi *ofi = coll_ofi_of(base);
+	struct coll_ofi_peer *gone;
 	int polls = 0;
 
 	/* What has arrived is read before anything is sent that a closed socket would refuse. */
 	while (polls < SWEEP_POLLS && coll_ofi_poll(base))
 		polls++;
+	gone = coll_ofi_find_gone(ofi, now_ms, polls == SWEEP_POLLS);
+	if (gone)
+		coll_ofi_bury_peer(gone);
 	if (ofi->sink_count)
 		coll_ofi_recall_sinks(ofi, now_ms);
-	return polls;
+	return polls || gone;
 }
 
 static void ofi_close(struct coll_transport *base)
@@ -71,7 +77,7 @@ static void ofi_close(struct coll_transport *base)
 	struct coll_ofi *ofi = coll_ofi_of(base);
 
 	coll_ofi_close_endpoint(ofi);
-	COLL_HASH_FREE(ofi->peers);
+	coll_ofi_free_peers(ofi);
 	free(ofi);
 }
 
@@ -82,19 +88,12 @@ static const struct coll_transport_ops ofi_ops = {
 	.expect = coll_ofi_expect,
 	.withdraw = ofi_withdraw,
 	.forget = coll_ofi_forget,
+	.look_for = coll_ofi_look_for,
 	.poll = coll_ofi_poll,
 	.sweep = ofi_sweep,
 	.arm = coll_ofi_arm,
 	.close = ofi_close,
 };
-
-static bool runs_on_tcp(const struct fi_info *info)
-{
-	const char *name = info->fabric_attr->prov_name;
-
-	return strcspn(name, ";") == 3 &&
-	       (!strncasecmp(name, "tcp", 3) || !strncasecmp(name, "net", 3));
-}
 
 static int fit_to_provider(struct coll_ofi *ofi)
 {
@@ -105,7 +104,7 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	if (slot_size < MIN_SLOT_SIZE)
 		return COLL_REFUSE(FI_EMSGSIZE, FI_LOG_EP_CTRL,
 				   "collectives need a max_msg_size of at least %d", MIN_SLOT_SIZE);
-	ofi->uses_receipts = runs_on_tcp(info);
+	ofi->uses_receipts = coll_runs_on_tcp(info);
 	if (ofi->uses_receipts)
 		ofi->port.send_level = 0;
 	/*
@@ -133,8 +132,9 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	return coll_port_open_mailboxes(&ofi->port, mailboxes);
 }
 
-int coll_ofi_open(const struct fi_info *like, bool may_sleep, struct coll_transport_user *user,
-		  struct coll_pool *pool, struct coll_transport **base)
+int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, uint32_t incarnation,
+		  struct coll_transport_user *user, struct coll_pool *pool,
+		  struct coll_transport **base)
 {
 	struct coll_ofi *ofi = calloc(1, sizeof(*ofi));
 	int ret;
@@ -146,6 +146,11 @@ int coll_ofi_open(const struct fi_info *like, bool may_sleep, struct coll_transp
 	};
 	ofi->pool = pool;
 	ofi->polls = 1;
+	ofi->address.owner = owner;
+	ofi->address.incarnation = incarnation;
+	coll_list_init(&ofi->peers);
+	coll_list_init(&ofi->sought);
+	coll_list_init(&ofi->absent);
 	coll_list_init(&ofi->base.awaited);
 	coll_list_init(&ofi->spent);
 	coll_list_init(&ofi->holding);
@@ -168,5 +173,10 @@ const struct coll_ofi_address *coll_ofi_address(struct coll_transport *ofi)
 int coll_ofi_peer(struct coll_transport *ofi, const struct coll_ofi_address *address,
 		  struct coll_peer **peer)
 {
-	return coll_ofi_find_peer(coll_ofi_of(ofi), address, peer);
+	return coll_ofi_meet_peer(coll_ofi_of(ofi), address, peer);
+}
+
+void coll_ofi_trim(struct coll_transport *ofi, coll_ofi_left_fn has_left, void *arg)
+{
+	coll_ofi_trim_peers(coll_ofi_of(ofi), has_left, arg);
 }

@@ -11,11 +11,15 @@
 #define COLL_OFI_MAILBOXES 64
 #define COLL_OFI_EAGER_MAX (64 * COLL_KIB)
 
-/* `like` describes the caller's lower endpoint. The transport borrows the pool. */
-int coll_ofi_open(const struct fi_info *like, bool may_sleep, struct coll_transport_user *user,
-		  struct coll_pool *pool, struct coll_transport **ofi);
+/* `like` describes the caller's lower endpoint, which is the owner. It borrows the pool. */
+int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, uint32_t incarnation,
+		  struct coll_transport_user *user, struct coll_pool *pool,
+		  struct coll_transport **ofi);
 const struct coll_ofi_address *coll_ofi_address(struct coll_transport *ofi);
 int coll_ofi_peer(struct coll_transport *ofi, const struct coll_ofi_address *address,
 		  struct coll_peer **peer);
+
+/* Lets go of the peers that no group has, and that are gone or have left. */
+void coll_ofi_trim(struct coll_transport *ofi, coll_ofi_left_fn has_left, void *arg);
 
 #endif

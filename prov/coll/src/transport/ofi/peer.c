@@ -1,63 +1,150 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds peers by their addresses, and enters new ones in the lower provider's AV. */
+/* Finds peers by their addresses, and keeps the lower provider's AV in step. */
 #include "transport/ofi/peer.h"
 
 #include <stdlib.h>
 
 #include "transport/ofi/frame.h"
 
-static int add_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
-		    struct coll_ofi_peer *peer)
-{
-	int ret;
-
-	coll_peer_init(&peer->base, &ofi->base);
-	coll_list_init(&peer->held);
-	coll_list_init(&peer->holding);
-	peer->address = *address;
-	HASH_ADD(hh, ofi->peers, address, sizeof(*address), peer);
-	if (!peer->hh.tbl)
-		return -FI_ENOMEM;
-	ret = fi_av_insert(ofi->av, peer->address.name, 1, &peer->addr, 0, NULL);
-	if (ret == 1)
-		return 0;
-	HASH_DELETE(hh, ofi->peers, peer);
-	return COLL_REFUSE(ret < 0 ? -ret : FI_EADDRNOTAVAIL, FI_LOG_AV,
-			   "the lower provider refuses a member's address");
-}
-
-int coll_ofi_find_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
-		       struct coll_peer **found)
+static struct coll_ofi_peer *find(const struct coll_ofi *ofi,
+				  const struct coll_ofi_address *address)
 {
 	struct coll_ofi_peer *peer;
-	int ret;
 
+	HASH_FIND(hh, ofi->by_name, address->name, sizeof(address->name), peer);
+	return peer;
+}
+
+static int check(const struct coll_ofi *ofi, const struct coll_ofi_address *address)
+{
 	/* The last byte ends a name that the lower provider reads as a string. */
 	if (address->slot_size != ofi->address.slot_size || address->name[COLL_MAX_ADDRESS - 1])
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_AV,
 				   "a member's lower provider has other limits than this one");
-	HASH_FIND(hh, ofi->peers, address, sizeof(*address), peer);
-	if (!peer) {
-		peer = calloc(1, sizeof(*peer));
-		ret = peer ? add_peer(ofi, address, peer) : -FI_ENOMEM;
-		if (ret) {
-			free(peer);
-			return ret;
-		}
+	return 0;
+}
+
+void coll_ofi_bury_peer(struct coll_ofi_peer *peer)
+{
+	peer->base.gone = true;
+	coll_list_remove(&peer->watched);
+}
+
+/* Removing the name from the AV would also end a connection that the new process has made. */
+static int insert(struct coll_ofi *ofi, struct coll_ofi_peer *peer,
+		  struct coll_ofi_peer *predecessor)
+{
+	int ret;
+
+	if (predecessor) {
+		peer->addr = predecessor->addr;
+		predecessor->addr = FI_ADDR_NOTAVAIL;
+		HASH_DELETE(hh, ofi->by_name, predecessor);
+		coll_ofi_bury_peer(predecessor);
+		return 0;
 	}
+	ret = fi_av_insert(ofi->av, peer->address.name, 1, &peer->addr, 0, NULL);
+	if (ret == 1)
+		return 0;
+	HASH_DELETE(hh, ofi->by_name, peer);
+	return COLL_REFUSE(ret < 0 ? -ret : FI_EADDRNOTAVAIL, FI_LOG_AV,
+			   "the lower provider refuses a member's address");
+}
+
+static int add(struct coll_ofi *ofi, const struct coll_ofi_address *address,
+	       struct coll_ofi_peer *predecessor, struct coll_peer **added)
+{
+	struct coll_ofi_peer *peer = calloc(1, sizeof(*peer));
+	int ret;
+
+	if (!peer)
+		return -FI_ENOMEM;
+	coll_peer_init(&peer->base, &ofi->base);
+	coll_list_init(&peer->held);
+	coll_list_init(&peer->holding);
+	coll_list_init(&peer->watched);
+	peer->address = *address;
+	HASH_ADD(hh, ofi->by_name, address.name, sizeof(address->name), peer);
+	ret = peer->hh.tbl ? insert(ofi, peer, predecessor) : -FI_ENOMEM;
+	if (ret) {
+		free(peer);
+		return ret;
+	}
+	coll_list_append(&ofi->peers, &peer->entry);
+	*added = &peer->base;
+	return 0;
+}
+
+int coll_ofi_meet_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
+		       struct coll_peer **found)
+{
+	struct coll_ofi_peer *peer = find(ofi, address);
+
+	if (!peer || peer->base.gone || peer->address.incarnation != address->incarnation)
+		return check(ofi, address) ?: add(ofi, address, peer, found);
 	*found = &peer->base;
 	return 0;
+}
+
+static void mark_slots(const struct coll_list *slots)
+{
+	coll_list_foreach (slots, struct coll_slot, slot, entry) {
+		if (slot->role != COLL_SLOT_MAILBOX)
+			((struct coll_ofi_peer *) slot->peer)->has_slots = true;
+	}
+}
+
+static void remove_peer(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
+{
+	if (peer->addr != FI_ADDR_NOTAVAIL) {
+		fi_av_remove(ofi->av, &peer->addr, 1, 0);
+		HASH_DELETE(hh, ofi->by_name, peer);
+	}
+	coll_list_remove(&peer->base.awaited);
+	coll_list_remove(&peer->holding);
+	coll_list_remove(&peer->watched);
+	coll_list_remove(&peer->entry);
+	free(peer);
+}
+
+void coll_ofi_trim_peers(struct coll_ofi *ofi, coll_ofi_left_fn has_left, void *arg)
+{
+	mark_slots(&ofi->port.posted);
+	mark_slots(&ofi->port.backlog);
+	coll_list_foreach_safe (&ofi->peers, struct coll_ofi_peer, peer, entry) {
+		bool has_slots = peer->has_slots;
+
+		peer->has_slots = false;
+		if (peer->base.groups || !(peer->base.gone || has_left(arg, &peer->address)))
+			continue;
+		if (has_slots)
+			coll_ofi_bury_peer(peer);
+		else
+			remove_peer(ofi, peer);
+	}
+}
+
+void coll_ofi_free_peers(struct coll_ofi *ofi)
+{
+	HASH_CLEAR(hh, ofi->by_name);
+	coll_list_foreach_safe (&ofi->peers, struct coll_ofi_peer, peer, entry)
+		free(peer);
 }
 
 int64_t coll_ofi_find_sender(struct coll_ofi *ofi, uint64_t tag, const char *buf, size_t len,
 			     struct coll_peer **found)
 {
 	struct coll_return_address back;
+	struct coll_ofi_peer *peer;
 
 	*found = NULL;
 	if (!coll_frame_has(tag, COLL_TAG_RETURN_ADDRESS) || len < sizeof(back) ||
 	    len > ofi->port.slot_size)
 		return 0;
 	memcpy(&back, buf + len - sizeof(back), sizeof(back));
-	return coll_ofi_find_peer(ofi, &back.sender, found) ?: (int64_t) (back.id & INT64_MAX);
+	peer = find(ofi, &back.sender);
+	if (peer)
+		*found = &peer->base;
+	return (peer ? 0 : coll_ofi_meet_peer(ofi, &back.sender, found))
+		       ?: (int64_t) (back.id & INT64_MAX);
 }

@@ -5,10 +5,13 @@
 
 #include "transport/ofi/state.h"
 
-/* Adds it if it is new. It lasts as long as the transport. */
-int coll_ofi_find_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
+/* Adds it if it is new. Any earlier process of that name is then gone. */
+int coll_ofi_meet_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 		       struct coll_peer **found);
-
+void coll_ofi_bury_peer(struct coll_ofi_peer *peer);
+/* Frees those that no group or slot has, and that are gone or that `has_left` says so of. */
+void coll_ofi_trim_peers(struct coll_ofi *ofi, coll_ofi_left_fn has_left, void *arg);
+void coll_ofi_free_peers(struct coll_ofi *ofi);
 /*
  * By a received message's return address. Returns the id of the receipt that it wants, 0, or a
  * negative error; *found is NULL if there is no such address, or no peer for it.

@@ -54,6 +54,15 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 	coll_list_init(&port->posted);
 }
 
+int coll_port_start(struct coll_port *port, const struct fi_info *info, const void *name)
+{
+	int ret = coll_prober_open(&port->prober, info, name);
+
+	return !ret && coll_prober_has_socket(&port->prober)
+		       ? coll_listener_open(&port->listener, name)
+		       : ret;
+}
+
 static void close_region(struct fid_mr **mr)
 {
 	if (*mr && !fi_close(&(*mr)->fid))
@@ -79,9 +88,11 @@ static int open_region(struct coll_port *port, void *buf, size_t len, struct fid
 		if (ret)
 			close_region(mr);
 	}
-	return ret ? COLL_REFUSE(-ret, FI_LOG_MR, "cannot register %zu bytes: %s", len,
-				 fi_strerror(-ret))
-		   : 0;
+	if (ret)
+		port->shortage =
+			COLL_REFUSE(COLL_ENOLOCK, FI_LOG_MR, "cannot register %zu bytes: %s", len,
+				    fi_strerror(-ret));
+	return ret ? port->shortage : 0;
 }
 
 static size_t slot_stride(const struct coll_port *port)
@@ -94,6 +105,7 @@ static bool add_slab(struct coll_port *port)
 	size_t size = SLAB_SLOTS * slot_stride(port);
 	struct coll_slab *slab;
 
+	port->shortage = -FI_ENOMEM;
 	if (posix_memalign((void **) &slab, SLAB_ALIGN, sizeof(*slab)))
 		return false;
 	*slab = (struct coll_slab){ .address = (uintptr_t) slab,
@@ -186,12 +198,14 @@ static int try_post(struct coll_port *port, struct coll_slot *slot)
 	int ret;
 
 	if (slot->role == COLL_SLOT_SEND)
-		ret = (int) fi_tsendmsg(port->ep, &msg,
+		ret = (int) fi_tsendmsg(port->send_ep ?: port->ep, &msg,
 					FI_COMPLETION | port->send_level |
 						(slot->has_data ? FI_REMOTE_CQ_DATA : 0));
 	else
 		ret = (int) fi_trecvmsg(port->ep, &msg, FI_COMPLETION);
 	slot->posted = !ret;
+	if (coll_unlikely(ret == -FI_EMFILE))
+		coll_listener_give_spares(&port->listener);
 	/* Nothing arrives without mailboxes, so they are tried for as long as it takes. */
 	return ret && slot->role == COLL_SLOT_MAILBOX ? -FI_EAGAIN : ret;
 }
@@ -230,7 +244,7 @@ int coll_port_open_mailboxes(struct coll_port *port, size_t count)
 		struct coll_slot *slot = coll_port_take(port, COLL_SLOT_MAILBOX);
 
 		if (!slot)
-			return -FI_ENOMEM;
+			return port->shortage;
 		slot->tag = port->mailbox_tag;
 		memset(slot->buf, 0, slot->len);
 		coll_port_post(port, slot);
@@ -262,9 +276,7 @@ bool coll_port_retry(struct coll_port *port)
 		bool skip = is_among(slot->addr, busy, busy_count);
 		int ret = skip ? -FI_EAGAIN : try_post(port, slot);
 
-		if (ret == -FI_EAGAIN && slot->expires_ms && now_ms > slot->expires_ms)
-			ret = -FI_ETIMEDOUT;
-		if (ret == -FI_EAGAIN) {
+		if (ret == -FI_EAGAIN && (!slot->expires_ms || now_ms <= slot->expires_ms)) {
 			if (!skip)
 				busy[busy_count++] = slot->addr;
 			coll_list_append(&port->backlog, &slot->entry);
@@ -319,6 +331,8 @@ bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq)
 void coll_port_quiesce(struct coll_port *port)
 {
 	port->closing = true;
+	coll_listener_close(&port->listener);
+	coll_prober_close(&port->prober);
 	if (!port->binds_regions)
 		return;
 	coll_list_foreach (&port->posted, struct coll_slot, slot, entry) {

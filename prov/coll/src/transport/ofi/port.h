@@ -10,7 +10,8 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
-#include "base/list.h"
+#include "transport/ofi/listener.h"
+#include "transport/ofi/prober.h"
 
 enum coll_slot_role {
 	COLL_SLOT_UNUSED,
@@ -63,9 +64,12 @@ struct coll_slot {
 struct coll_port {
 	struct fid_domain *domain;
 	struct fid_ep *ep;
+	/* If set, sends leave from this one. */
+	struct fid_ep *send_ep;
 	size_t slot_size;
 	uint64_t mailbox_tag, mailbox_ignore;
-	/* Reports a slot that could not be posted, or expired. The owner then releases it. */
+	/* Reports a slot that could not be posted, or with -FI_EAGAIN expired. The owner then
+	 * releases it. */
 	void (*failed)(struct coll_port *port, struct coll_slot *slot, int err);
 
 	/* The completion level of sends. An owner that confirms its own may lower it. */
@@ -80,14 +84,21 @@ struct coll_port {
 	struct coll_list backlog, posted;
 	/* Bounds of all slots' addresses. */
 	uintptr_t lowest, highest;
+	/* Why the last slot could not be had. */
+	int shortage;
+	struct coll_prober prober;
+	struct coll_listener listener;
 };
 
 /* The caller has set the fields up to `failed`. */
 void coll_port_init(struct coll_port *port, const struct fi_info *info);
+/* Once the endpoint is enabled, and has this name. */
+int coll_port_start(struct coll_port *port, const struct fi_info *info, const void *name);
 int coll_port_open_mailboxes(struct coll_port *port, size_t count);
 /* Before a close: cancels direct receives, and returns whether all of them ended in good time. */
 bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq);
-/* Closes the regions, which must go before an endpoint that they are bound to. */
+/* Before the endpoint closes. Closes the regions, which must go before an endpoint that they are
+ * bound to. */
 void coll_port_quiesce(struct coll_port *port);
 /* After the endpoint is closed. */
 void coll_port_cleanup(struct coll_port *port);

@@ -50,6 +50,7 @@ static struct coll_peer *read_marks(struct coll_ofi *ofi, const struct coll_hdr 
 
 	if (!peer || peer->transport != &ofi->base)
 		return NULL;
+	peer->connected = true;
 	coll_ofi_marks_read(coll_ofi_peer_of(peer), tag);
 	return peer;
 }
@@ -191,10 +192,12 @@ bool coll_ofi_poll(struct coll_transport *base)
 		/* Some providers complete an inject, with no context. */
 		if (coll_unlikely(!slot))
 			continue;
-		if (slot->role == COLL_SLOT_SEND)
+		if (slot->role == COLL_SLOT_SEND) {
+			((struct coll_ofi_peer *) slot->peer)->base.connected = true;
 			finish_slot(ofi, slot, 0);
-		else if (!ofi->uses_receipts || coll_ofi_answer(ofi, &entries[i]))
+		} else if (!ofi->uses_receipts || coll_ofi_answer(ofi, &entries[i])) {
 			read_message(ofi, &entries[i]);
+		}
 	}
 	return moved || count > 0 || count == -FI_EAVAIL;
 }
@@ -209,7 +212,7 @@ int coll_ofi_arm(struct coll_transport *base)
 		return 0;
 	}
 	repost_mailboxes(ofi);
-	if (base->wait_fd < 0 || is_behind(ofi))
+	if (base->wait_fd < 0 || is_behind(ofi) || !coll_list_empty(&ofi->sought))
 		return 1;
 	return fi_trywait(ofi->fabric, &cq, 1) ? 0 : -1;
 }

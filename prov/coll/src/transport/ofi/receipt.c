@@ -99,7 +99,7 @@ struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id)
 	return NULL;
 }
 
-static int post_receipt(struct coll_ofi *ofi, fi_addr_t addr, uint64_t id)
+static int post_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64_t id)
 {
 	struct coll_slot *slot = coll_port_take(&ofi->port, COLL_SLOT_SEND);
 	int ret;
@@ -110,7 +110,8 @@ static int post_receipt(struct coll_ofi *ofi, fi_addr_t addr, uint64_t id)
 	slot->len = sizeof(id);
 	coll_slot_pad(&ofi->port, slot);
 	slot->purpose = COLL_RECEIPT;
-	slot->addr = addr;
+	slot->peer = peer;
+	slot->addr = peer->addr;
 	slot->tag = COLL_TAG_RECEIPT;
 	ret = coll_port_post(&ofi->port, slot);
 	if (slot->posted)
@@ -123,9 +124,11 @@ static int send_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64
 {
 	int ret = 0;
 
+	if (peer->addr == FI_ADDR_NOTAVAIL)
+		return 0;
 	if (ofi->inject_size < sizeof(id) ||
 	    fi_tinject(ofi->port.ep, &id, sizeof(id), peer->addr, COLL_TAG_RECEIPT))
-		ret = post_receipt(ofi, peer->addr, id);
+		ret = post_receipt(ofi, peer, id);
 	if (!ret)
 		coll_ofi_count(peer, sizeof(id));
 	return ret;

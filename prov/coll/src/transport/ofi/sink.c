@@ -72,14 +72,6 @@ static void retire(struct coll_ofi *ofi, struct coll_slot *sink)
 	fi_cancel(&ofi->port.ep->fid, sink);
 }
 
-void coll_ofi_retire_sinks(struct coll_ofi *ofi, const struct coll_ofi_peer *peer)
-{
-	coll_list_foreach (&ofi->port.posted, struct coll_slot, slot, entry) {
-		if (slot->purpose == COLL_SINK && slot->peer == peer)
-			retire(ofi, slot);
-	}
-}
-
 void coll_ofi_recall_sinks(struct coll_ofi *ofi, uint64_t now_ms)
 {
 	coll_list_foreach (&ofi->port.posted, struct coll_slot, slot, entry) {
@@ -88,11 +80,11 @@ void coll_ofi_recall_sinks(struct coll_ofi *ofi, uint64_t now_ms)
 					.path = (uint32_t) slot->data,
 					.from = coll_hdr_from(COLL_MSG_RECALL, 0, 0) };
 
+		if (slot->purpose == COLL_SINK && peer->base.gone)
+			retire(ofi, slot);
 		if (slot->purpose != COLL_SINK || now_ms < slot->recall.due_ms)
 			continue;
-		if (coll_ofi_notify(&peer->base, &hdr, &slot->tag, sizeof(slot->tag)) ==
-		    -FI_ECONNRESET)
-			retire(ofi, slot);
+		coll_ofi_notify(&peer->base, &hdr, &slot->tag, sizeof(slot->tag));
 		slot->recall.due_ms = now_ms + ((uint64_t) FIRST_WAIT_MS << slot->recall.count);
 		slot->recall.count += slot->recall.count < MOST_DOUBLINGS;
 	}

@@ -12,12 +12,10 @@
 /* `cts` names the sender's group. */
 void coll_ofi_make_sink(struct coll_ofi *ofi, struct coll_slot *slot, const struct coll_hdr *cts);
 void coll_ofi_sink_done(struct coll_ofi *ofi, struct coll_slot *slot, int err);
-/* Sends the RECALLs that are due. */
+/* Sends the RECALLs that are due, and ends the sinks of peers that are gone. */
 void coll_ofi_recall_sinks(struct coll_ofi *ofi, uint64_t now_ms);
 /* For a RECALL or its answer. */
 void coll_ofi_hear_recall(struct coll_ofi *ofi, const struct coll_msg *msg);
-/* No message of the peer's is waited for any more. */
-void coll_ofi_retire_sinks(struct coll_ofi *ofi, const struct coll_ofi_peer *peer);
 /* Once the endpoint is closed: frees the buffers of the sinks and whole messages that it had. */
 void coll_ofi_free_buffers(struct coll_ofi *ofi);
 

@@ -31,6 +31,7 @@ enum coll_ofi_purpose {
 
 struct coll_ofi_peer {
 	struct coll_peer base;
+	/* FI_ADDR_NOTAVAIL once a new process has its name. */
 	fi_addr_t addr;
 	/* Bytes ever sent to it, how many it is known to have read, and where our mark stands. */
 	uint64_t sent, read, marked;
@@ -44,7 +45,15 @@ struct coll_ofi_peer {
 	/* Sends that are held for a batch; and its entry in `holding`. */
 	struct coll_list held, holding;
 
+	/* Its entry in `sought` or `absent`; and since when it has been in the second. */
+	struct coll_list watched;
+	uint64_t absent_ms;
+	/* A slot names it. Only a trim keeps this up to date. */
+	bool has_slots;
+
 	struct coll_ofi_address address;
+	struct coll_list entry;
+	/* By the lower endpoint's name, until a new process has that. */
 	UT_hash_handle hh;
 };
 
@@ -72,7 +81,12 @@ struct coll_ofi {
 	struct fid_av *av;
 	struct fid_cq *cq;
 	struct coll_ofi_address address;
-	struct coll_ofi_peer *peers;
+	struct coll_list peers;
+	struct coll_ofi_peer *by_name;
+	/* Peers to look for; and those that were not there, whose last messages may still come. */
+	struct coll_list sought, absent;
+	/* When the listener was last asked whether it starves. */
+	uint64_t starvation_ms;
 };
 
 static inline struct coll_ofi *coll_ofi_of(struct coll_transport *ofi)

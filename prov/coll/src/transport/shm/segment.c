@@ -2,22 +2,23 @@
 /* A segment is a memfd, so it has no name, and its memory ends with its last member. */
 #include "transport/shm/segment.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/resource.h>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "transport/shm/lock.h"
 #include "transport/shm/socket.h"
 
 /* So that a program that joins and closes, over and over, pays for its segments only once. */
 #define UNUSED_KEPT 4
 
-static void *failed(const char *what, int err)
+static void *failed(struct coll_shm *shm, const char *what, int err)
 {
+	shm->base.shortage = coll_is_shortage(err) ? err : shm->base.shortage;
 	COLL_WARN(FI_LOG_EP_CTRL, "shared memory is not used: cannot %s: %s", what, strerror(-err));
 	return NULL;
 }
@@ -58,6 +59,7 @@ static void init_peer(struct coll_segment *segment, uint32_t index)
 
 	coll_peer_init(&peer->base, &segment->shm->base);
 	peer->base.gone = index == segment->own_index;
+	peer->base.connected = true;
 	peer->base.pulls = segment->shm->private_id;
 	peer->in = channel_of(segment, index, segment->own_index);
 	peer->out = channel_of(segment, segment->own_index, index);
@@ -89,7 +91,7 @@ static struct coll_segment *map(struct coll_shm *shm, int fd, uint64_t id, uint3
 
 	if (!segment) {
 		coll_lock_close(fd);
-		return failed("keep a segment's peers", -FI_ENOMEM);
+		return failed(shm, "keep a segment's peers", -FI_ENOMEM);
 	}
 	segment->shm = shm;
 	segment->id = id;
@@ -97,7 +99,8 @@ static struct coll_segment *map(struct coll_shm *shm, int fd, uint64_t id, uint3
 	segment->geometry = coll_geometry_of(members);
 	base = mmap(NULL, segment->geometry.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED) {
-		failed("map a segment", -errno);
+		/* After mlockall, the limit on locked memory shows so. */
+		failed(shm, "map a segment", errno == EAGAIN ? -COLL_ENOLOCK : -errno);
 		destroy(segment);
 		return NULL;
 	}
@@ -115,7 +118,7 @@ static struct coll_segment *attach(struct coll_segment *segment)
 
 	if (ret) {
 		destroy(segment);
-		return failed("lock a segment", ret);
+		return failed(shm, "lock a segment", ret);
 	}
 	segment->own_index = own - segment->peers;
 	for (uint32_t i = 0; i < segment->geometry.members; i++)
@@ -129,39 +132,23 @@ static struct coll_segment *attach(struct coll_segment *segment)
 	return segment;
 }
 
-/* Past `ulimit -f`, ftruncate would end the process with a signal. */
-static int create_file(size_t size)
-{
-	struct rlimit limit;
-	int fd, ret;
-
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
-		return -EFBIG;
-	fd = memfd_create(COLL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	if (fd < 0)
-		return -errno;
-	if (!ftruncate(fd, (off_t) size) && !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
-		return coll_lock_register(fd) ?: fd;
-	ret = -errno;
-	close(fd);
-	return ret;
-}
-
-struct coll_segment *coll_segment_create(struct coll_transport *shm, const uint64_t *members,
+struct coll_segment *coll_segment_create(struct coll_transport *transport, const uint64_t *members,
 					 uint32_t count)
 {
 	struct coll_segment_head head = { .version = COLL_WIRE_VERSION, .members = count };
 	struct coll_segment *segment;
+	struct coll_shm *shm = coll_shm_of(transport);
 	int fd = -FI_E2BIG;
 
+	transport->shortage = 0;
 	if (getrandom(&head.id, sizeof(head.id), 0) != sizeof(head.id))
-		return failed("draw an identity", -errno);
+		return failed(shm, "draw an identity", -errno);
 	head.id |= 1;
 	if (count <= COLL_MAX_SEGMENT_MEMBERS)
-		fd = create_file(coll_geometry_of(count).size);
-	if (fd < 0)
-		return failed("create a segment", fd);
-	segment = map(coll_shm_of(shm), fd, head.id, count);
+		fd = coll_memfd_create(COLL_NAME, coll_geometry_of(count).size);
+	if (fd < 0 || coll_lock_register(fd))
+		return failed(shm, "create a segment", fd < 0 ? fd : -FI_ENOMEM);
+	segment = map(shm, fd, head.id, count);
 	if (!segment)
 		return NULL;
 	memcpy(segment->base, &head, sizeof(head));
@@ -183,7 +170,7 @@ bool coll_segment_offer(struct coll_segment *segment)
 		if (ret == -FI_EAGAIN)
 			return false;
 		if (ret)
-			failed("pass a segment to a member", ret);
+			failed(segment->shm, "pass a segment to a member", ret);
 	}
 	return true;
 }
@@ -194,13 +181,14 @@ static struct coll_segment *accept_file(struct coll_shm *shm, int fd)
 	struct coll_segment *segment;
 	struct stat status;
 
+	shm->base.shortage = 0;
 	if (fd < 0 || coll_lock_register(fd))
-		return failed("receive a segment", fd < 0 ? fd : -FI_ENOMEM);
+		return failed(shm, "receive a segment", fd < 0 ? fd : -FI_ENOMEM);
 	if (pread(fd, &head, sizeof(head), 0) != sizeof(head) ||
 	    head.version != COLL_WIRE_VERSION || head.members > COLL_MAX_SEGMENT_MEMBERS ||
 	    fstat(fd, &status) || (size_t) status.st_size != coll_geometry_of(head.members).size) {
 		coll_lock_close(fd);
-		return failed("read a segment", -FI_EINVAL);
+		return failed(shm, "read a segment", -FI_EINVAL);
 	}
 	segment = map(shm, fd, head.id, head.members);
 	return segment ? attach(segment) : NULL;

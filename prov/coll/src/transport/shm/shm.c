@@ -84,7 +84,7 @@ int coll_shm_open(bool may_sleep, struct coll_transport_user *user, struct coll_
 	shm->may_sleep = may_sleep;
 	shm->samples_distance = coll_processor() == COLL_AMD;
 	shm->pid = getpid();
-	shm->listener = -1;
+
 	shm->chunks_in_turn = count_chunks_in_turn();
 	coll_list_init(&shm->base.awaited);
 	coll_list_init(&shm->segments);

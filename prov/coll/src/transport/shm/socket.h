@@ -19,7 +19,7 @@ int coll_socket_receive_fd(struct coll_shm *shm);
 void coll_socket_wake(const struct coll_shm *shm, uint64_t member_id);
 /* Returns whether it had been woken. */
 bool coll_socket_silence(const struct coll_shm *shm);
-/* True proves that the member has ended. A child of fork can keep it false. */
+/* True proves that the member has ended.  */
 bool coll_socket_is_closed(uint64_t member_id);
 
 #endif

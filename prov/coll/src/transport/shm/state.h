@@ -7,6 +7,7 @@
 
 #include "transport/shm/chunks.h"
 #include "transport/shm/distance.h"
+#include "transport/shm/mailbox.h"
 
 struct coll_segment;
 
@@ -63,10 +64,9 @@ struct coll_shm {
 	uint32_t chunks_in_turn;
 	/* The last segment that it was offered could not be attached. */
 	bool cannot_attach;
-	/* Where segments are offered; and the connections whose offer has yet to come. */
-	int listener;
-	int *callers;
-	size_t caller_count;
+	/* Where segments are offered; and the socket that wakes it. */
+	struct coll_mailbox offers;
+	struct coll_fork_guard bell;
 	uint64_t checked_ms;
 };
 
