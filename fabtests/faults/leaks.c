@@ -44,7 +44,7 @@ TEST(fault_leaks, many_aborted_groups_leave_the_endpoint_healthy, .ranks = 2)
 }
 
 /* Rank 1 stops while both are in the middle of large messages. */
-static void close_with_a_stopped_peer(void)
+static void close_with_a_stopped_peer(int turns)
 {
 	struct call call = plain_call(FI_COLL_ALLTOALL, 2 * HUGE_COUNT, 0);
 	struct group group;
@@ -52,7 +52,7 @@ static void close_with_a_stopped_peer(void)
 	double started;
 
 	call_start(&group, &call);
-	for (int turn = 0; turn < 8; turn++) {
+	for (int turn = 0; turn < turns; turn++) {
 		job_barrier(NULL);
 		if (turn % 2 == job.rank)
 			progress(world);
@@ -76,11 +76,11 @@ TEST(fault_leaks, a_close_gives_all_back_though_the_peer_has_stopped, .ranks = 2
 	size_t heap, descriptors;
 
 	/* A lower provider may keep something from its first use. */
-	close_with_a_stopped_peer();
+	close_with_a_stopped_peer(0);
 	heap = heap_in_use();
 	descriptors = all_descriptors();
-	for (int i = 0; i < 2; i++)
-		close_with_a_stopped_peer();
+	for (int turns = 2; turns < 8; turns++)
+		close_with_a_stopped_peer(turns);
 	CHECK_THAT(heap_in_use() < heap + 64 * KIB, "%zu bytes more", heap_in_use() - heap);
 	CHECK_EQ(all_descriptors(), descriptors);
 }

@@ -79,6 +79,7 @@ TEST(fault_news, of_a_close_is_given_to_whoever_asks, .ranks = 3)
 	struct group group;
 	struct world *world = team_open(&group);
 
+	CHECK_OK(world->ops->force_algorithm(group.mc, FI_COLL_BROADCAST, "flat"));
 	if (job.rank == 1)
 		group_close(&group);
 	job_barrier(NULL);

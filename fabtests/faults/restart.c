@@ -75,6 +75,9 @@ static void restart(enum death death, bool reinserts)
 	}
 	if (reinserts && job.rank == job.size - 1 && job.rank != VICTIM)
 		reinsert(world);
+	/* A join that ends before any word of the new process has come has the old one in it. */
+	if (death == IN_A_JOIN && !job.rank)
+		progress_for(world, 500);
 	if (!again.mc)
 		group_start_join(world, &again);
 	group_check_joined(&again);

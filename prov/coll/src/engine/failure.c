@@ -138,26 +138,19 @@ int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kin
 	return peer->transport->ops->notify(peer, &about, payload, len);
 }
 
-static void forget_notices(struct coll_group *group, const struct coll_member *member)
+void coll_group_forget_notices(struct coll_group *group, uint32_t rank)
 {
+	const struct coll_member *member = &group->members[rank];
+
 	if (member->peer && member->peer->transport->unsent)
 		member->peer->transport->ops->forget(member->peer, member->handle, group->path);
 }
 
-void coll_group_forget_notices(struct coll_group *group)
-{
-	for (uint32_t rank = 0; rank < coll_group_size(group); rank++)
-		forget_notices(group, &group->members[rank]);
-}
-
-/* Nobody waits for the news to reach a member that has failed or left, or that may soon. */
 static void send_break(struct coll_group *group, uint32_t rank, const struct coll_fault *fault,
-		       uint32_t seq, bool worth_waiting)
+		       uint32_t seq)
 {
 	coll_group_notify(group, rank, COLL_MSG_BREAK, (struct coll_hdr){ .seq = seq }, fault,
 			  sizeof(*fault));
-	if (!worth_waiting)
-		forget_notices(group, &group->members[rank]);
 }
 
 static uint32_t rank_below(const struct coll_group *group, uint32_t rank)
@@ -177,7 +170,7 @@ static void tell_aside(struct coll_group *group, const struct coll_fault *fault,
 		group->engine->hooks->tell_aside(group, rank, &hdr, fault);
 }
 
-/* A member taken for failed is told too, in case it is alive. */
+/* A member taken for failed is told too, in case it is alive, but nobody waits for that. */
 void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, uint32_t seq,
 		     bool found_here)
 {
@@ -189,7 +182,9 @@ void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, u
 		const struct coll_member *member = &group->members[rank];
 
 		if (member->peer && !member->closed)
-			send_break(group, rank, fault, seq, !member->failed);
+			send_break(group, rank, fault, seq);
+		if (member->failed)
+			coll_group_forget_notices(group, rank);
 	}
 }
 
@@ -197,7 +192,7 @@ void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, u
  * Most groups are closed by all their members, so one message has to do. Whoever gets it tells the
  * rest if it makes another call, and passes the word on if it closes too.
  */
-void coll_group_tell_closed(struct coll_group *group)
+uint32_t coll_group_tell_closed(struct coll_group *group)
 {
 	uint32_t own = coll_group_rank(group), rank = rank_below(group, own);
 	struct coll_fault fault = coll_fault_about(COLL_CAUSE_CLOSED, own, own);
@@ -209,5 +204,6 @@ void coll_group_tell_closed(struct coll_group *group)
 	if (rank == own)
 		tell_aside(group, &fault, group->seq);
 	else if (!members[rank].closed)
-		send_break(group, rank, &fault, group->seq, false);
+		send_break(group, rank, &fault, group->seq);
+	return rank;
 }

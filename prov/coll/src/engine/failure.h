@@ -23,13 +23,21 @@ void coll_group_take_abort(struct coll_group *group);
 /* Tells those members of the fault that this one is to. */
 void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, uint32_t seq,
 		     bool found_here);
-/* Of a group that is closed while it is idle. */
-void coll_group_tell_closed(struct coll_group *group);
-/* Drops the group's notices that have not left. */
-void coll_group_forget_notices(struct coll_group *group);
+/* Of a group that is closed while it is idle. Returns the rank that a transport is to tell, or its
+ * own. */
+uint32_t coll_group_tell_closed(struct coll_group *group);
+/* Drops the group's notices to this rank that have not left. */
+void coll_group_forget_notices(struct coll_group *group, uint32_t rank);
 /* Sends a notice that belongs to no task. `about` has the rest of its header. */
 int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kind kind,
 		      struct coll_hdr about, const void *payload, size_t len);
+
+/* Whether notices to other nodes, which may be the group's, wait for this member's polls. */
+static inline bool coll_group_has_unsent(const struct coll_group *group)
+{
+	return group->remote && (group->engine->transports[COLL_TRANSPORT_REMOTE]->unsent ||
+				 group->engine->hooks->has_unsent(group->engine));
+}
 
 /* Breaks a group of the peer's that need not exist here. `own` is our rank in it. */
 static inline void coll_peer_break(struct coll_peer *peer, struct coll_hdr name, uint32_t own,

@@ -11,6 +11,8 @@
 #include "engine/spare.h"
 #include "engine/unexpected.h"
 
+#define FAREWELL_MS 10
+
 /* Handles that differ in their low bits still do when one more bit counts. */
 static int grow_table(struct coll_engine *engine)
 {
@@ -194,22 +196,34 @@ void coll_group_cancel(struct coll_group *group)
 	if (group->outstanding) {
 		coll_group_blame(group, group->seq, COLL_CAUSE_CLOSED, coll_group_rank(group));
 		coll_executor_run(group);
-		/* It cannot wait to hear the other side of a mismatch. */
-		group->untold_until_ms = 0;
+		group->held_until_ms = 0;
 		coll_executor_run(group);
 	}
 }
 
+/* Some lower providers send only when polled. The receiver may have left, so the wait is short. */
+static void say_farewell(struct coll_group *group)
+{
+	uint32_t rank = coll_group_rank(group);
+	uint64_t deadline_ms;
+
+	/* What has arrived is read before anything is sent that a closed socket would refuse. */
+	if (group->remote)
+		coll_engine_sweep(group->engine);
+	if (!coll_group_is_broken(group))
+		rank = coll_group_tell_closed(group);
+	deadline_ms = group->remote ? coll_now_ms() + FAREWELL_MS : 0;
+	while (coll_group_has_unsent(group) && coll_now_ms() < deadline_ms)
+		coll_engine_sweep(group->engine);
+	if (!coll_group_is_broken(group))
+		coll_group_forget_notices(group, rank);
+}
+
 void coll_group_close(struct coll_group *group)
 {
-	struct coll_engine *engine = group->engine;
-
 	coll_group_cancel(group);
-	/* What has arrived is read before anything is sent that a closed socket would refuse. */
-	if (group->remote && !engine->closing)
-		coll_engine_sweep(engine);
-	if (group->started && !coll_group_is_broken(group) && !engine->closing)
-		coll_group_tell_closed(group);
+	if (group->started && !group->engine->closing)
+		say_farewell(group);
 	count_in_peers(group, -1);
 	leave_table(group);
 }

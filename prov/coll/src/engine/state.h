@@ -145,8 +145,8 @@ struct coll_group {
 	struct coll_fault fault;
 	uint32_t fault_seq;
 	bool found_here, told;
-	/* Until then, its requests wait to hear the other side of a mismatch. */
-	uint64_t untold_until_ms;
+	/* Until then, its requests wait for the news to leave, and for both sides of a mismatch. */
+	uint64_t held_until_ms;
 
 	/* How many duplicates it has had; and if it is one, its entry in their table. */
 	uint32_t duplicates;
@@ -164,6 +164,8 @@ struct coll_engine_hooks {
 	/* Sends a BREAK the way that joins go, to a member with which no transport is connected. */
 	void (*tell_aside)(struct coll_group *group, uint32_t rank, const struct coll_hdr *hdr,
 			   const struct coll_fault *fault);
+	/* Whether such a message has yet to leave. */
+	bool (*has_unsent)(struct coll_engine *engine);
 	/* In each sweep: delivers such news, and lets go of peers that have left. */
 	void (*tend)(struct coll_engine *engine, uint64_t now_ms);
 	/* A BREAK with COLL_LABEL_SPLIT has come, for a group that may be closed. */

@@ -7,8 +7,8 @@
 #include "engine/task.h"
 #include "engine/unexpected.h"
 
-/* A member that reads its CQ answers long before. */
-#define UNTOLD_WAIT_MS 200
+/* A member that reads its CQ connects, or answers, long before. */
+#define HOLD_MS 200
 
 static void withdraw(struct coll_task *task)
 {
@@ -60,22 +60,30 @@ static void fail_requests(struct coll_group *group)
 		fail_request(group, coll_list_pop(&group->queue, struct coll_request, queued));
 }
 
+/* A member may stop polling once its calls have failed. */
+static bool is_held(const struct coll_group *group)
+{
+	return (coll_fault_is_untold(&group->fault) || coll_group_has_unsent(group)) &&
+	       coll_now_ms() < group->held_until_ms;
+}
+
 void coll_group_unwind(struct coll_group *group)
 {
 	struct coll_error error;
 
 	if (group->state == COLL_GROUP_BREAKING) {
 		group->state = COLL_GROUP_BROKEN;
-		group->untold_until_ms = coll_now_ms() + UNTOLD_WAIT_MS;
+		group->held_until_ms = coll_now_ms() + HOLD_MS;
 		COLL_WARN(FI_LOG_EP_DATA, "rank %u: group %08x is broken: %s",
 			  coll_group_rank(group), group->label,
 			  coll_explain(&error, group, &group->fault).start);
 		withdraw_all(group);
 		coll_unexpected_drop_all(group);
-		coll_group_forget_notices(group);
+		for (uint32_t rank = 0; rank < coll_group_size(group); rank++)
+			coll_group_forget_notices(group, rank);
 		coll_group_tell(group, &group->fault, group->fault_seq, group->found_here);
 		group->told = true;
 	}
-	if (!coll_fault_is_untold(&group->fault) || coll_now_ms() >= group->untold_until_ms)
+	if (!is_held(group))
 		fail_requests(group);
 }

@@ -68,7 +68,8 @@ static void tend(struct coll_engine *engine, uint64_t now_ms)
 {
 	struct coll_context *ctx = coll_container(engine, struct coll_context, engine);
 
-	if (now_ms - ctx->tended_ms < TEND_MS || !ctx->directory || engine->closing)
+	if ((now_ms - ctx->tended_ms < TEND_MS && !ctx->unsent) || !ctx->directory ||
+	    engine->closing)
 		return;
 	ctx->tended_ms = now_ms;
 	if (ctx->bootstrap->poll)
@@ -76,9 +77,15 @@ static void tend(struct coll_engine *engine, uint64_t now_ms)
 	trim(ctx, now_ms);
 }
 
+static bool has_unsent(struct coll_engine *engine)
+{
+	return coll_container(engine, struct coll_context, engine)->unsent;
+}
+
 static const struct coll_engine_hooks hooks = {
 	.identify = coll_membership_identify,
 	.tell_aside = coll_membership_tell_aside,
+	.has_unsent = has_unsent,
 	.tend = tend,
 	.split_failed = coll_split_hear_failure,
 };

@@ -81,7 +81,7 @@ void coll_membership_tell_aside(struct coll_group *group, uint32_t rank, const s
 			    (struct coll_join_hdr){ .key = member->incarnation,
 						    .kind = COLL_JOIN_NEWS,
 						    .len = sizeof(news) },
-			    &news, false);
+			    &news, true);
 }
 
 void coll_membership_release(struct coll_membership *membership)

@@ -114,7 +114,7 @@ void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int
 	if (slot->role == COLL_SLOT_SEND) {
 		coll_inbox_sent(ctx,
 				(struct coll_send_id){ (uintptr_t) slot->owner, slot->purpose },
-				coll_slot_error(slot, err));
+				coll_slot_error(port, slot, err));
 	} else {
 		/* A sender that is not in the AV yet has still delivered its message. */
 		if (!err || err == -FI_EADDRNOTAVAIL)

@@ -126,15 +126,18 @@ bool coll_poll_bootstrap(struct coll_collective_ep *endpoint, bool lower_too)
 {
 	bool moved = coll_nearby_poll(endpoint);
 
-	return (lower_too && coll_drain_cqs(endpoint)) || moved;
+	if (!lower_too)
+		return moved;
+	moved |= coll_drain_cqs(endpoint);
+	/* By a shared CQ, another thread may get here after the lower endpoint has closed. */
+	if (!endpoint->port.closing && !coll_list_empty(&endpoint->port.backlog))
+		moved |= coll_port_retry(&endpoint->port);
+	return moved;
 }
 
 bool coll_drive_joins(struct coll_collective_ep *endpoint)
 {
 	bool moved = coll_poll_bootstrap(endpoint, true);
 
-	/* By a shared CQ, another thread may get here after the lower endpoint has closed. */
-	if (!endpoint->port.closing && !coll_list_empty(&endpoint->port.backlog))
-		moved |= coll_port_retry(&endpoint->port);
 	return coll_context_progress(&endpoint->ctx) || moved;
 }

@@ -11,6 +11,7 @@
 #include <rdma/fi_cm.h>
 
 #include "transport/ofi/compat.h"
+#include "transport/ofi/hangup.h"
 #include "transport/ofi/sink.h"
 #include "transport/ofi/sockets.h"
 
@@ -161,17 +162,9 @@ int coll_ofi_open_endpoint(struct coll_ofi *ofi, const struct fi_info *like, boo
 }
 
 /*
- * libfabric 1.17's tcp crashes if it is closed with a large message half received. It moves data
- * only when it is called, so an endpoint that is left open touches no buffer again.
+ * The provider moves data only when it is called, so an endpoint that stays open touches no buffer
+ * again. Its objects are listed, so that a leak checker can tell them from a real leak.
  */
-static bool crashes_on_close(struct coll_ofi *ofi)
-{
-	return ofi->direct_count && fi_version() < FI_VERSION(1, 18) &&
-	       !strcmp(ofi->info->fabric_attr->prov_name, "tcp;ofi_rxm") &&
-	       !coll_port_drain_receives(&ofi->port, ofi->cq);
-}
-
-/* Lists the objects that stay open, so that a leak checker can tell them from a real leak. */
 static void strand(struct coll_ofi *ofi)
 {
 	static struct stranded {
@@ -200,7 +193,8 @@ void coll_ofi_close_endpoint(struct coll_ofi *ofi)
 
 	if (!ofi->info)
 		return;
-	if (crashes_on_close(ofi))
+	coll_ofi_flush_sockets(ofi);
+	if (!coll_ofi_end_receives(ofi))
 		strand(ofi);
 	coll_port_quiesce(port);
 	if (port->ep)

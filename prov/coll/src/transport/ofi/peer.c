@@ -6,8 +6,8 @@
 
 #include "transport/ofi/frame.h"
 
-static struct coll_ofi_peer *find(const struct coll_ofi *ofi,
-				  const struct coll_ofi_address *address)
+struct coll_ofi_peer *coll_ofi_peer_named(const struct coll_ofi *ofi,
+					  const struct coll_ofi_address *address)
 {
 	struct coll_ofi_peer *peer;
 
@@ -78,7 +78,7 @@ static int add(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 int coll_ofi_meet_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 		       struct coll_peer **found)
 {
-	struct coll_ofi_peer *peer = find(ofi, address);
+	struct coll_ofi_peer *peer = coll_ofi_peer_named(ofi, address);
 
 	if (!peer || peer->base.gone || peer->address.incarnation != address->incarnation)
 		return check(ofi, address) ?: add(ofi, address, peer, found);
@@ -142,7 +142,7 @@ int64_t coll_ofi_find_sender(struct coll_ofi *ofi, uint64_t tag, const char *buf
 	    len > ofi->port.slot_size)
 		return 0;
 	memcpy(&back, buf + len - sizeof(back), sizeof(back));
-	peer = find(ofi, &back.sender);
+	peer = coll_ofi_peer_named(ofi, &back.sender);
 	if (peer)
 		*found = &peer->base;
 	return (peer ? 0 : coll_ofi_meet_peer(ofi, &back.sender, found))

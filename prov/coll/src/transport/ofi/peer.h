@@ -5,6 +5,9 @@
 
 #include "transport/ofi/state.h"
 
+/* The latest with the name in this address, or NULL. */
+struct coll_ofi_peer *coll_ofi_peer_named(const struct coll_ofi *ofi,
+					  const struct coll_ofi_address *address);
 /* Adds it if it is new. Any earlier process of that name is then gone. */
 int coll_ofi_meet_peer(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 		       struct coll_peer **found);

@@ -12,7 +12,7 @@
 #include "transport/ofi/compat.h"
 
 #define SLAB_SLOTS 16
-#define DRAIN_MS 300
+#define DRAIN_MS 40
 #define KEY_ATTEMPTS 64
 /* How many busy peers one pass over the backlog tries. */
 #define RETRY_PEERS 8
@@ -46,6 +46,7 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 		port->shortest = 129;
 	/* No lower level says that a message no longer depends on its sender. */
 	port->send_level = FI_TRANSMIT_COMPLETE;
+	port->has_vague_errors = coll_runs_on(info, "sockets");
 	port->lowest = UINTPTR_MAX;
 	port->highest = 0;
 	port->slabs = NULL;
@@ -207,7 +208,8 @@ static int try_post(struct coll_port *port, struct coll_slot *slot)
 	if (coll_unlikely(ret == -FI_EMFILE))
 		coll_listener_give_spares(&port->listener);
 	/* Nothing arrives without mailboxes, so they are tried for as long as it takes. */
-	return ret && slot->role == COLL_SLOT_MAILBOX ? -FI_EAGAIN : ret;
+	return ret && slot->role == COLL_SLOT_MAILBOX ? -FI_EAGAIN
+						      : coll_slot_error(port, slot, ret);
 }
 
 int coll_port_post(struct coll_port *port, struct coll_slot *slot)

@@ -77,6 +77,8 @@ struct coll_port {
 	/* Shorter messages are padded to this, by coll_slot_pad. */
 	size_t shortest;
 	bool registers, binds_regions, closing;
+	/* sockets has no error of its own for a connection that has ended. */
+	bool has_vague_errors;
 	uint64_t next_key;
 	struct coll_slab *slabs;
 	struct coll_list unused;
@@ -118,9 +120,13 @@ void coll_port_release(struct coll_port *port, struct coll_slot *slot);
 bool coll_port_retry(struct coll_port *port);
 
 /* Nobody cancels a send, but tcp and net say so of those on a connection that has ended. */
-static inline int coll_slot_error(const struct coll_slot *slot, int err)
+static inline int coll_slot_error(const struct coll_port *port, const struct coll_slot *slot,
+				  int err)
 {
-	return slot->role == COLL_SLOT_SEND && err == -FI_ECANCELED ? -FI_ECONNRESET : err;
+	bool ended = err == -FI_ECANCELED ||
+		     (port->has_vague_errors && (err == -FI_EIO || err == -FI_ENOENT));
+
+	return slot->role == COLL_SLOT_SEND && ended ? -FI_ECONNRESET : err;
 }
 
 bool coll_port_search(const struct coll_port *port, const void *context);

@@ -146,7 +146,8 @@ static COLL_COLD void read_error(struct coll_ofi *ofi)
 	slot = error.op_context;
 	if (coll_port_owns(&ofi->port, slot) && slot->posted)
 		finish_slot(ofi, slot,
-			    error.err ? coll_slot_error(slot, -abs(error.err)) : -FI_EIO);
+			    error.err ? coll_slot_error(&ofi->port, slot, -abs(error.err))
+				      : -FI_EIO);
 }
 
 static void repost_mailboxes(struct coll_ofi *ofi)

@@ -200,7 +200,7 @@ bool coll_segments_accept(struct coll_transport *transport)
 	int fd = 0;
 
 	while (fd >= 0 && (fd = coll_socket_receive_fd(shm)) != -FI_EAGAIN)
-		shm->cannot_attach = !accept_file(shm, fd);
+		shm->cannot_attach = !accept_file(shm, fd) && !transport->shortage;
 	return !shm->cannot_attach;
 }
 

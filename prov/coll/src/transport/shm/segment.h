@@ -19,7 +19,7 @@ void coll_segment_release(struct coll_segment *segment);
 
 /* Passes it to the other members. False if it must be called again, once they have accepted. */
 bool coll_segment_offer(struct coll_segment *segment);
-/* Attaches what others have offered. Returns false if the last one could not be. */
+/* Attaches what others have offered. Returns false if that is not allowed. */
 bool coll_segments_accept(struct coll_transport *shm);
 /* Lets go of unused segments, but for a few. No join may be pending, as it may be about to. */
 void coll_segments_trim(struct coll_transport *shm);

@@ -62,7 +62,7 @@ struct coll_shm {
 	bool samples_distance;
 	/* How many chunks it writes in turn, even if fewer would do. */
 	uint32_t chunks_in_turn;
-	/* The last segment that it was offered could not be attached. */
+	/* The last segment that it was offered could not be attached, and not for a shortage. */
 	bool cannot_attach;
 	/* Where segments are offered; and the socket that wakes it. */
 	struct coll_mailbox offers;
