@@ -18,7 +18,7 @@
 #include "fixture_node.h"
 #include "fixture_process.h"
 
-#define SEGMENT_NAME "memfd:ofi_coll"
+#define SEGMENT_NAME "memfd:ofi_coll ("
 #define NOBODY 65534
 
 void use_one_node(void)
@@ -136,7 +136,7 @@ void refuse_memfd(void)
 
 void refuse_shared_mappings(void)
 {
-	intercept(SYS_mmap, 3, MAP_SHARED, MAP_SHARED, SECCOMP_RET_ERRNO | ENOMEM);
+	intercept(SYS_mmap, 3, MAP_SHARED, MAP_SHARED, SECCOMP_RET_ERRNO | EACCES);
 }
 
 void refuse_local_sockets(void)

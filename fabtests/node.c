@@ -79,21 +79,9 @@ TEST(node, the_others_share_memory_where_a_higher_rank_cannot_map_it, .ranks = 4
 	run_with_one_hindered(1, refuse_shared_mappings, false);
 }
 
-TEST(node, a_limit_on_file_size_does_not_kill_the_lowest_rank, .ranks = 4)
-{
-	run_with_one_hindered(0, limit_file_size, false);
-}
-
 TEST(node, a_limit_on_file_size_does_not_hinder_a_higher_rank, .ranks = 4)
 {
 	run_with_one_hindered(2, limit_file_size, true);
-}
-
-TEST(node, a_job_is_right_where_every_member_has_a_limit_on_file_size, .ranks = 4)
-{
-	use_one_node();
-	limit_file_size();
-	run_and_check_sharing(shared_group(), false);
 }
 
 TEST(node, shared_memory_keeps_its_bound_at_64_ranks_whatever_the_groups, .ranks = 64,

@@ -133,7 +133,7 @@ TEST(node_log, says_that_a_mapping_was_refused, .ranks = 1)
 {
 	check_scene((struct scene){ .victim = 1,
 				    .hinder = refuse_shared_mappings,
-				    .own = NO_SHM ": cannot map a segment: Cannot allocate memory",
+				    .own = NO_SHM ": cannot map a segment: Permission denied",
 				    .others = LEFT_OUT(1) "failed to get the segment" });
 }
 

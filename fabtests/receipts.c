@@ -63,6 +63,7 @@ TEST(receipts, members_in_step_send_none, .min_ranks = 2)
 TEST(receipts, messages_to_a_closed_group_leave_none_to_pay_for_later, .ranks = 2)
 {
 	struct group closed = { 0 }, group = { 0 };
+	struct call calls[20];
 	struct world *world;
 
 	if (skip_if(!tcp_carries_all(), NOT_TCP))
@@ -70,10 +71,14 @@ TEST(receipts, messages_to_a_closed_group_leave_none_to_pay_for_later, .ranks = 
 	world = endpoint_open(NULL, NULL);
 	group_join_connected(world, &group);
 	group_join_connected(world, &closed);
-	for (int i = 0; !job.rank && i < 20; i++) {
-		if (!i)
-			job_barrier(NULL);
-		call_run(&closed, plain_call(FI_COLL_BROADCAST, KIB, 0));
+	if (!job.rank) {
+		job_barrier(NULL);
+		for (size_t i = 0; i < COUNT_OF(calls); i++) {
+			calls[i] = plain_call(FI_COLL_BROADCAST, KIB, 0);
+			call_start(&closed, &calls[i]);
+		}
+		for (size_t i = 0; i < COUNT_OF(calls); i++)
+			call_settle(&calls[i]);
 	}
 	group_close(&closed);
 	if (job.rank)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Bad news keeps: a member is told at its next call, however late that is, and with no timeout. */
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "trouble.h"
 
 /* Longer than any notice waits for a connection. */
@@ -108,4 +111,77 @@ TEST(fault_news, fails_even_a_call_that_only_sends, .ranks = 2)
 				 FI_ECANCELED);
 		team_close(&group);
 	}
+}
+
+/* Rank 1 has no connection but the join's, and the member that it waits for makes no more calls. */
+TEST(fault_news, of_a_death_needs_no_later_call_of_those_that_found_it, .ranks = 4)
+{
+	struct call call = plain_call(FI_COLL_BROADCAST, 1, 0);
+	struct group group = { 0 };
+
+	group_join(endpoint_open(NULL, NULL), &group);
+	CHECK_OK(group.world->ops->force_algorithm(group.mc, FI_COLL_BROADCAST, "flat"));
+	lose(2, SIGKILL);
+	if (job.rank != 1)
+		CHECK_EQ(call_try(&group, plain_call(FI_COLL_BROADCAST, 1, 2)), FI_ECONNRESET);
+	job_barrier(NULL);
+	if (job.rank == 1) {
+		call_start(&group, &call);
+		call_settle(&call);
+		expect_death(&call.request, 2);
+	}
+	job_barrier(NULL);
+	team_close(&group);
+}
+
+TEST(fault_news, of_a_close_lets_the_others_shrink_without_the_closer, .ranks = 4)
+{
+	struct group group, survivors = group_of(EVERYONE & ~RANK(1));
+
+	team_open(&group);
+	if (job.rank == 1) {
+		group_close(&group);
+	} else {
+		call_until_canceled(&group, plain_call(FI_COLL_BARRIER, 0, 0), 1);
+		start_shrink(&group, &survivors);
+		group_check_membership(&survivors);
+		call_run_each(&survivors, 100);
+		group_close(&survivors);
+	}
+	team_close(&group);
+}
+
+TEST(fault_news, comes_from_no_child_that_closes_its_copy_of_a_group, .ranks = 2)
+{
+	struct group group;
+	int status;
+
+	team_open(&group);
+	if (!fork())
+		_exit(fi_close(&group.mc->fid));
+	CHECK(wait(&status) > 0 && !status);
+	job_barrier(group.world);
+	call_run_each(&group, 100);
+	team_close(&group);
+}
+
+/* The root is sent word of another group's close, which it has no reason to read. */
+TEST(fault_news, that_a_member_never_reads_costs_none_of_its_last_data, .ranks = 2)
+{
+	struct group other, group;
+	struct world *world = team_open(&other);
+
+	team_join(world, &group);
+	progress(world);
+	job_barrier(NULL);
+	if (job.rank)
+		group_close(&other);
+	job_barrier(NULL);
+	if (!job.rank) {
+		call_run(&group, plain_call(FI_COLL_BROADCAST, 1, 0));
+		_exit(0);
+	}
+	job_barrier(NULL);
+	call_run(&group, plain_call(FI_COLL_BROADCAST, 1, 0));
+	team_close(&group);
 }

@@ -135,6 +135,8 @@ int coll_group_notify(struct coll_group *group, uint32_t rank, enum coll_msg_kin
 	struct coll_peer *peer = group->members[rank].peer;
 
 	about = header_for(group, rank, kind, about);
+	if (group->engine->forked)
+		return 0;
 	return peer->transport->ops->notify(peer, &about, payload, len);
 }
 
@@ -158,10 +160,12 @@ static uint32_t rank_below(const struct coll_group *group, uint32_t rank)
 	return (rank ?: coll_group_size(group)) - 1;
 }
 
-/* A new connection would need this member's polls, and a descriptor. The join's is there. */
-static void tell_aside(struct coll_group *group, const struct coll_fault *fault, uint32_t seq)
+/* A new connection would need this member's polls, and a descriptor. The join's are there. */
+static void tell_aside(struct coll_group *group, uint32_t distance, const struct coll_fault *fault,
+		       uint32_t seq)
 {
-	uint32_t rank = rank_below(group, coll_group_rank(group));
+	uint32_t size = coll_group_size(group),
+		 rank = (coll_group_rank(group) + size - distance) % size;
 	const struct coll_member *member = &group->members[rank];
 	struct coll_hdr hdr =
 		header_for(group, rank, COLL_MSG_BREAK, (struct coll_hdr){ .seq = seq });
@@ -176,7 +180,8 @@ void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, u
 {
 	uint32_t cursor = 0, rank;
 
-	tell_aside(group, fault, seq);
+	for (uint32_t distance = 1; distance < coll_group_size(group); distance *= 2)
+		tell_aside(group, distance, fault, seq);
 	while (coll_fault_next_hearer(coll_group_size(group), coll_group_rank(group), found_here,
 				      &cursor, &rank)) {
 		const struct coll_member *member = &group->members[rank];
@@ -202,7 +207,7 @@ uint32_t coll_group_tell_closed(struct coll_group *group)
 	while (rank != own && (members[rank].failed || !members[rank].peer->connected))
 		rank = rank_below(group, rank);
 	if (rank == own)
-		tell_aside(group, &fault, group->seq);
+		tell_aside(group, 1, &fault, group->seq);
 	else if (!members[rank].closed)
 		send_break(group, rank, &fault, group->seq);
 	return rank;

@@ -47,6 +47,17 @@ static COLL_HOT int prepare(struct coll_group *group, const struct coll_desc *de
 	return 0;
 }
 
+/*
+ * This call may be the member's last. If it then exits with a notice unread, its socket resets the
+ * connection, and libfabric 2's tcp drops what the peer has yet to read of this call.
+ */
+static void read_remote(struct coll_engine *engine)
+{
+	struct coll_transport *remote = engine->transports[COLL_TRANSPORT_REMOTE];
+
+	remote->ops->poll(remote);
+}
+
 /* The spare has its length, signature, extents and weight. */
 static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *desc,
 			   struct coll_request *request, bool in_place)
@@ -76,6 +87,8 @@ static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *des
 	/* After the sends, which peers wait for; but before a call that only sends can succeed. */
 	if (engine->outstanding <= 1 && coll_unlikely(coll_now_ms() - engine->sweep_ms >= SWEEP_MS))
 		coll_engine_sweep(engine);
+	else if (has_work && group->remote)
+		read_remote(engine);
 	if (has_work)
 		coll_executor_run(group);
 	coll_executor_run_all(engine);

@@ -198,6 +198,8 @@ struct coll_engine {
 	bool oversubscribed;
 	/* Its transports are about to close, which tells its peers all that they need. */
 	bool closing;
+	/* This is the copy in a child of fork, which must not speak for its parent. */
+	bool forked;
 
 	struct coll_trace *trace;
 	struct coll_protocol_rule protocol;

@@ -59,6 +59,8 @@ struct coll_join {
 	size_t excluded_count;
 	/* Some were only silent, so nobody is to call them dead. */
 	bool excludes_silent;
+	/* The name of a member that has closed the parent, and so may not be coming; or 0. */
+	uint64_t closer;
 };
 
 void coll_attempt_fail(struct coll_join *join, const struct coll_fault *fault, bool found_here);

@@ -35,7 +35,7 @@ void coll_channel_notify(struct coll_context *ctx, fi_addr_t addr, struct coll_j
 {
 	struct coll_send_id id = { 0, worth_waiting ? COLL_SEND_COUNTED : COLL_SEND_UNAWAITED };
 
-	if (post(ctx, addr, hdr, payload, id) == COLL_SEND_PENDING)
+	if (!ctx->engine.forked && post(ctx, addr, hdr, payload, id) == COLL_SEND_PENDING)
 		ctx->unsent += worth_waiting;
 }
 

@@ -99,6 +99,7 @@ static int draw_identity(struct coll_context *ctx)
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return COLL_REFUSE(errno, FI_LOG_EP_CTRL, "getrandom: %s", strerror(errno));
 	ctx->incarnation = random[0] | 1;
+	ctx->pid = getpid();
 	ctx->engine.first_handle = ctx->engine.last_handle = random[1] % FIRST_HANDLES;
 	gethostname(ctx->process.host, sizeof(ctx->process.host));
 	return 0;
@@ -156,7 +157,7 @@ static bool advance(struct coll_join *join, uint64_t now_ms, bool due)
 		coll_join_watch(join, now_ms);
 	if (!join->fault.cause)
 		return false;
-	if (join->ledger) {
+	if (!join->fail_by_ms) {
 		coll_join_leave(join);
 		if (coll_shrink_retry(join))
 			return false;
@@ -187,11 +188,18 @@ bool coll_context_progress(struct coll_context *ctx)
 	return moved;
 }
 
+void coll_context_check_owner(struct coll_context *ctx)
+{
+	if (getpid() != ctx->pid)
+		ctx->engine.forked = ctx->engine.closing = true;
+}
+
 void coll_context_close_group(struct coll_membership *membership)
 {
 	struct coll_context *ctx = membership->ctx;
 	uint32_t rank = coll_group_rank(&membership->group);
 
+	coll_context_check_owner(ctx);
 	if (membership->join) {
 		struct coll_fault fault = coll_fault_about(COLL_CAUSE_GIVEN_UP, rank, rank);
 
@@ -200,5 +208,6 @@ void coll_context_close_group(struct coll_membership *membership)
 	}
 	coll_splits_close(membership);
 	coll_membership_release(membership);
-	trim(ctx, coll_now_ms());
+	if (!ctx->engine.forked)
+		trim(ctx, coll_now_ms());
 }

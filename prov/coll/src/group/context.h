@@ -19,6 +19,9 @@ bool coll_context_progress(struct coll_context *ctx);
 /* As coll_group_close. If it is still being made, that is given up, and does not report. */
 void coll_context_close_group(struct coll_membership *membership);
 
+/* Before a close: notes whether this process is a child of the one that opened the context. */
+void coll_context_check_owner(struct coll_context *ctx);
+
 static inline bool coll_context_joining(const struct coll_context *ctx)
 {
 	return ctx->pending;

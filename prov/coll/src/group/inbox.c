@@ -54,14 +54,16 @@ static void receive_records(struct coll_context *ctx, struct coll_ledger *ledger
 }
 
 static void receive_probe(struct coll_context *ctx, const struct coll_ledger *ledger,
-			  uint32_t number, const struct coll_join_hdr *hdr)
+			  uint32_t number, const struct coll_join_hdr *hdr, const void *payload)
 {
 	struct coll_join *join =
 		ledger && number == ledger->number ? coll_attempt_first(ledger) : NULL;
 	struct coll_answer answer = { .standing = COLL_NOT_CALLED };
 	struct coll_fault fault;
 
-	if (ledger && coll_ledger_find_fault(ledger, number, &fault))
+	if (coll_shrink_is_out(ctx, hdr, payload))
+		answer.standing = COLL_CLOSED;
+	else if (ledger && coll_ledger_find_fault(ledger, number, &fault))
 		coll_channel_refuse(ctx, hdr, &fault);
 	else if (join && join->running && hdr->retry == ledger->retry)
 		answer = coll_join_answer(join, hdr);
@@ -79,7 +81,7 @@ static void receive_in_ledger(struct coll_context *ctx, struct coll_ledger *ledg
 	/* One from before 0 was long on its way. */
 	counts &= !coll_seq_before(number, 0);
 	if (hdr->kind == COLL_JOIN_PROBE)
-		receive_probe(ctx, counts ? ledger : NULL, number, hdr);
+		receive_probe(ctx, counts ? ledger : NULL, number, hdr, payload);
 	else if (counts && hdr->kind == COLL_JOIN_RECORDS)
 		receive_records(ctx, ledger, number, hdr, payload);
 	else if (counts && hdr->kind == COLL_JOIN_ABORT)

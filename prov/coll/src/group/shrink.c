@@ -103,6 +103,9 @@ int coll_shrink(struct coll_membership *membership, const struct coll_membership
 	if (!coll_join_create(membership))
 		return -FI_ENOMEM;
 	membership->join->shrink = parent->lineage.shrinks + 1;
+	if (parent->group.fault.cause == COLL_CAUSE_CLOSED && parent->group.fault.count)
+		membership->join->closer =
+			parent->roster->members[*parent->group.fault.ranks].contact->name;
 	ret = attempt(membership->join, parent);
 	if (ret)
 		coll_join_free(membership->join);
@@ -148,6 +151,19 @@ static void hear_names(struct coll_membership *membership, const char *names, si
 		coll_attempt_fail(membership->join, &fault, false);
 	else if (fault.count)
 		coll_group_break(&membership->group, &fault, false);
+}
+
+bool coll_shrink_is_out(const struct coll_context *ctx, const struct coll_join_hdr *probe,
+			const void *payload)
+{
+	uint64_t id;
+
+	memcpy(&id, payload, sizeof(id));
+	coll_list_foreach (&ctx->groups, struct coll_membership, membership, entry) {
+		if (membership->lineage.id == id)
+			return false;
+	}
+	return probe->len == sizeof(id);
 }
 
 void coll_shrink_hear(struct coll_context *ctx, const struct coll_join_hdr *hdr,

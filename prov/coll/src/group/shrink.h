@@ -12,4 +12,8 @@ bool coll_shrink_retry(struct coll_join *join);
 void coll_shrink_hear(struct coll_context *ctx, const struct coll_join_hdr *hdr,
 		      const void *payload);
 
+/* Whether the probe names a lineage of which this member has closed every group. */
+bool coll_shrink_is_out(const struct coll_context *ctx, const struct coll_join_hdr *probe,
+			const void *payload);
+
 #endif

@@ -68,6 +68,7 @@ struct coll_context {
 	uint64_t name;
 	/* Tells this endpoint from others that have had its name. Never 0. */
 	uint32_t incarnation;
+	pid_t pid;
 	bool may_sleep;
 	/* The bootstrap has a way to see whether a member is there. Otherwise sends to it fail. */
 	bool can_look;

@@ -6,8 +6,6 @@
  */
 #include "group/steps.h"
 
-#include <unistd.h>
-
 #include "engine/group.h"
 #include "group/exchange.h"
 #include "transport/shm/shm.h"
@@ -92,7 +90,7 @@ void coll_steps_begin(struct coll_join *join)
 	info.settings = coll_rules_hash(ctx->rules) + membership->reproducible;
 	info.mark = (struct coll_join_mark){ membership->group.handle, join->ledger->number,
 					     ctx->incarnation };
-	info.pid = getpid();
+	info.pid = ctx->pid;
 	coll_cpus_read_affinity(&info.cpus);
 
 	start_step(join, COLL_STEP_INFO, &info, sizeof(info));
@@ -207,6 +205,7 @@ static bool start_group(struct coll_join *join)
 		struct coll_member *member = &group->members[rank];
 		int ret = rank == coll_group_rank(group) ? 0 : find_peer(join, rank, &member->peer);
 
+		member->asked = false;
 		member->handle = join->infos[rank].mark.handle;
 		if (ret) {
 			coll_attempt_fail_on(join, ret, rank);

@@ -30,8 +30,10 @@ static void send_probe(struct coll_join *join, uint32_t rank)
 
 	hdr.round = rank;
 	hdr.offset = !join->exchanges && coll_fault_names(&awaited, rank);
-	err = coll_channel_send(membership->ctx, membership->roster->members[rank].addr, hdr, NULL,
-				COLL_SEND_PROBE, rank);
+	if (membership->roster->members[rank].contact->name == join->closer)
+		hdr.len = sizeof(membership->lineage.id);
+	err = coll_channel_send(membership->ctx, membership->roster->members[rank].addr, hdr,
+				&membership->lineage.id, COLL_SEND_PROBE, rank);
 	if (err < 0)
 		coll_join_probe_sent(join, rank, err);
 }
@@ -116,6 +118,9 @@ static void begin_round(struct coll_join *join, const struct coll_fault *awaited
 			uint64_t stalled_ms)
 {
 	struct coll_context *ctx = join->membership->ctx;
+	uint32_t closer = join->closer
+				  ? coll_roster_rank_of_name(join->membership->roster, join->closer)
+				  : COLL_NO_RANK;
 	uint32_t stall_ms = ctx->engine.stall_ms ?: UINT32_MAX;
 	int shortage = ctx->bootstrap->shortage ? ctx->bootstrap->shortage(ctx) : 0;
 
@@ -123,6 +128,8 @@ static void begin_round(struct coll_join *join, const struct coll_fault *awaited
 		join->looked = 0;
 	if (shortage)
 		coll_attempt_fail_on(join, shortage, coll_group_rank(group_of(join)));
+	if (closer != COLL_NO_RANK && closer != coll_group_rank(group_of(join)))
+		ask(join, closer);
 	if (ctx->can_look && stalled_ms < MIN(PROBE_AFTER_MS, stall_ms / 2))
 		return;
 	for (uint32_t i = 0; i < awaited->count; i++)
@@ -175,6 +182,8 @@ void coll_join_hear(struct coll_join *join, uint32_t rank, const struct coll_ans
 	uint32_t next = coll_watchdog_hear(group_of(join), rank, answer, &awaited);
 
 	note_evidence(join, rank, join->shrink ? COLL_NO_EVIDENCE : COLL_IS_THERE, true);
+	if (answer && answer->standing == COLL_CLOSED && join->shrink)
+		coll_attempt_fail_on(join, -FI_ECONNRESET, rank);
 	if (next != COLL_NOBODY)
 		ask(join, next);
 }

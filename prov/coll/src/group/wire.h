@@ -25,7 +25,8 @@ enum coll_join_kind {
 	COLL_JOIN_ABORT,
 	/*
 	 * `round` is the rank that is asked, and comes back in the answer, a struct coll_answer.
-	 * `offset` is 1 if the sender lacks that member's records of the first step.
+	 * `offset` is 1 if the sender lacks that member's records of the first step. A shrink's has
+	 * the lineage as its payload, if the member is known to have closed a group of that.
 	 */
 	COLL_JOIN_PROBE,
 	COLL_JOIN_ALIVE,

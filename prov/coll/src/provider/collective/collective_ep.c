@@ -190,6 +190,8 @@ static void linger(struct coll_collective_ep *endpoint)
 	uint64_t deadline_ms = coll_now_ms() + LINGER_MS;
 	struct coll_context *ctx = &endpoint->ctx;
 
+	/* A socket that is closed with anything unread resets its connection. */
+	coll_engine_sweep(&ctx->engine);
 	while ((ctx->unsent || coll_engine_has_unsent(&ctx->engine)) &&
 	       coll_now_ms() < deadline_ms) {
 		coll_engine_progress(&ctx->engine);
@@ -210,9 +212,11 @@ void coll_collective_ep_quiesce(struct coll_collective_ep *endpoint)
 	locked = coll_domain_enter(endpoint->domain);
 	endpoint->enabled = false;
 	ctx->engine.closing = true;
+	coll_context_check_owner(ctx);
 	while (!coll_list_empty(&ctx->groups))
 		coll_mc_orphan(coll_list_first(&ctx->groups, struct coll_membership, entry));
-	linger(endpoint);
+	if (!ctx->engine.forked)
+		linger(endpoint);
 	coll_bootstrap_quiesce(endpoint);
 	coll_domain_leave(endpoint->domain, locked);
 }

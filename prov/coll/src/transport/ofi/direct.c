@@ -135,3 +135,17 @@ void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t l
 	}
 	release(ofi, slot);
 }
+
+/* ofi_rxm forgets a send that waits for its receiver when their connection is closed. */
+void coll_ofi_reclaim_sends(struct coll_ofi *ofi)
+{
+	if (!ofi->uses_receipts || ofi->info->ep_attr->protocol == FI_PROTO_XNET)
+		return;
+	coll_list_foreach_safe (&ofi->port.posted, struct coll_slot, slot, entry) {
+		const struct coll_ofi_peer *peer = slot->peer;
+
+		if (slot->purpose == COLL_WHOLE && slot->role == COLL_SLOT_SEND &&
+		    peer->removed_at_poll && peer->removed_at_poll < ofi->drained_at_poll)
+			release(ofi, slot);
+	}
+}

@@ -10,4 +10,7 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer);
 void coll_ofi_withdraw_direct(struct coll_ofi *ofi, struct coll_xfer *xfer);
 void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t len, int err);
 
+/* Frees the withdrawn sends that the lower provider will never report. */
+void coll_ofi_reclaim_sends(struct coll_ofi *ofi);
+
 #endif

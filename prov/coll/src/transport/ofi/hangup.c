@@ -37,7 +37,7 @@ static void flush_socket(const struct coll_socket *socket, void *arg)
 
 void coll_ofi_flush_sockets(struct coll_ofi *ofi)
 {
-	if (ofi->uses_receipts)
+	if (ofi->uses_receipts && getpid() == ofi->pid)
 		coll_sockets_visit(NULL, flush_socket,
 				   &(struct flush){ ofi, coll_now_ms() + FLUSH_MS });
 }
@@ -91,8 +91,10 @@ bool coll_ofi_end_receives(struct coll_ofi *ofi)
 
 	if (!ofi->direct_count || fi_version() >= FI_VERSION(1, 18) ||
 	    strcmp(ofi->info->fabric_attr->prov_name, "tcp;ofi_rxm") != 0 ||
-	    coll_port_drain_receives(&ofi->port, ofi->cq))
+	    (getpid() == ofi->pid && coll_port_drain_receives(&ofi->port, ofi->cq)))
 		return true;
+	if (getpid() != ofi->pid)
+		return false;
 	all = !coll_sockets_visit(ofi->address.name, hang_up, NULL);
 	if (coll_port_drain_receives(&ofi->port, ofi->cq))
 		return true;

@@ -21,7 +21,8 @@ void coll_ofi_look_for(struct coll_peer *base)
 	struct coll_ofi *ofi = coll_ofi_of(base->transport);
 	struct coll_ofi_peer *peer = coll_ofi_peer_of(base);
 
-	if (ofi->port.prober.way != COLL_PROBE_BY_SEND && coll_list_empty(&peer->watched))
+	if (ofi->port.prober.way != COLL_PROBE_BY_SEND && !base->gone &&
+	    coll_list_empty(&peer->watched))
 		coll_list_append(&ofi->sought, &peer->watched);
 	if (!base->connected && ofi->starvation_ms != coll_now_ms()) {
 		ofi->starvation_ms = coll_now_ms();

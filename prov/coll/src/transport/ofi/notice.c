@@ -42,7 +42,7 @@ int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const vo
 	if (kind != COLL_MSG_RTS && kind != COLL_MSG_CTS)
 		slot->expires_ms = coll_now_ms() + COLL_NOTICE_LIFE_MS;
 	ret = coll_ofi_post(ofi, slot);
-	if (ret && kind == COLL_MSG_PROBE)
+	if (ret && coll_frame_needs_sender(hdr))
 		coll_ofi_probe_sent(to, ret);
 	if (ret)
 		coll_port_release(&ofi->port, slot);
@@ -65,7 +65,7 @@ void coll_ofi_notice_done(struct coll_ofi *ofi, struct coll_slot *slot, int err)
 	struct coll_hdr hdr = notice_header(slot);
 	struct coll_peer *peer = slot->owner;
 
-	if (coll_hdr_kind(&hdr) == COLL_MSG_PROBE)
+	if (coll_frame_needs_sender(&hdr))
 		coll_ofi_probe_sent(slot->peer, err);
 	coll_port_release(&ofi->port, slot);
 	if (!peer)
@@ -73,6 +73,23 @@ void coll_ofi_notice_done(struct coll_ofi *ofi, struct coll_slot *slot, int err)
 	ofi->base.unsent--;
 	if (err)
 		ofi->base.user->lost(ofi->base.user, peer, &hdr, err);
+}
+
+static void disown(struct coll_ofi *ofi, struct coll_slot *notice)
+{
+	ofi->base.unsent--;
+	notice->owner = NULL;
+	if (!notice->posted)
+		coll_port_release(&ofi->port, notice);
+}
+
+void coll_ofi_expire_notices(struct coll_ofi *ofi, uint64_t now_ms)
+{
+	coll_list_foreach_safe (&ofi->port.posted, struct coll_slot, slot, entry) {
+		if (slot->purpose == COLL_NOTICE && slot->owner && slot->expires_ms &&
+		    now_ms > slot->expires_ms)
+			disown(ofi, slot);
+	}
 }
 
 static void forget_on(struct coll_list *slots, struct coll_peer *peer, uint32_t handle,
@@ -84,10 +101,7 @@ static void forget_on(struct coll_list *slots, struct coll_peer *peer, uint32_t 
 		if (slot->owner != peer || notice_header(slot).handle != handle ||
 		    notice_header(slot).path != path)
 			continue;
-		ofi->base.unsent--;
-		slot->owner = NULL;
-		if (!slot->posted)
-			coll_port_release(&ofi->port, slot);
+		disown(ofi, slot);
 	}
 }
 

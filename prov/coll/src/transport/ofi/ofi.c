@@ -3,6 +3,7 @@
 #include "transport/ofi/ofi.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "transport/ofi/batch.h"
 #include "transport/ofi/compat.h"
@@ -64,9 +65,13 @@ static bool ofi_sweep(struct coll_transport *base, uint64_t now_ms)
 	/* What has arrived is read before anything is sent that a closed socket would refuse. */
 	while (polls < SWEEP_POLLS && coll_ofi_poll(base))
 		polls++;
+	if (polls < SWEEP_POLLS)
+		ofi->drained_at_poll = ofi->polls;
 	gone = coll_ofi_find_gone(ofi, now_ms, polls == SWEEP_POLLS);
 	if (gone)
 		coll_ofi_bury_peer(gone);
+	if (base->unsent)
+		coll_ofi_expire_notices(ofi, now_ms);
 	if (ofi->sink_count)
 		coll_ofi_recall_sinks(ofi, now_ms);
 	return polls || gone;
@@ -146,6 +151,7 @@ int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, ui
 	};
 	ofi->pool = pool;
 	ofi->polls = 1;
+	ofi->pid = getpid();
 	ofi->address.owner = owner;
 	ofi->address.incarnation = incarnation;
 	coll_list_init(&ofi->peers);
@@ -179,4 +185,5 @@ int coll_ofi_peer(struct coll_transport *ofi, const struct coll_ofi_address *add
 void coll_ofi_trim(struct coll_transport *ofi, coll_ofi_left_fn has_left, void *arg)
 {
 	coll_ofi_trim_peers(coll_ofi_of(ofi), has_left, arg);
+	coll_ofi_reclaim_sends(coll_ofi_of(ofi));
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "transport/ofi/frame.h"
+#include "transport/ofi/liveness.h"
 
 struct coll_ofi_peer *coll_ofi_peer_named(const struct coll_ofi *ofi,
 					  const struct coll_ofi_address *address)
@@ -89,17 +90,28 @@ int coll_ofi_meet_peer(struct coll_ofi *ofi, const struct coll_ofi_address *addr
 static void mark_slots(const struct coll_list *slots)
 {
 	coll_list_foreach (slots, struct coll_slot, slot, entry) {
-		if (slot->role != COLL_SLOT_MAILBOX)
-			((struct coll_ofi_peer *) slot->peer)->has_slots = true;
+		struct coll_ofi_peer *peer = slot->peer;
+
+		if (slot->role == COLL_SLOT_SEND)
+			peer->has_sends = true;
+		else if (slot->role == COLL_SLOT_RECV)
+			peer->has_receives = true;
 	}
+}
+
+static void remove_address(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
+{
+	if (peer->addr == FI_ADDR_NOTAVAIL)
+		return;
+	fi_av_remove(ofi->av, &peer->addr, 1, 0);
+	HASH_DELETE(hh, ofi->by_name, peer);
+	peer->addr = FI_ADDR_NOTAVAIL;
+	peer->removed_at_poll = ofi->polls;
 }
 
 static void remove_peer(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
 {
-	if (peer->addr != FI_ADDR_NOTAVAIL) {
-		fi_av_remove(ofi->av, &peer->addr, 1, 0);
-		HASH_DELETE(hh, ofi->by_name, peer);
-	}
+	remove_address(ofi, peer);
 	coll_list_remove(&peer->base.awaited);
 	coll_list_remove(&peer->holding);
 	coll_list_remove(&peer->watched);
@@ -107,20 +119,25 @@ static void remove_peer(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
 	free(peer);
 }
 
+/* What was withdrawn from a peer stays until that has answered, or nothing more can come from it.
+ */
 void coll_ofi_trim_peers(struct coll_ofi *ofi, coll_ofi_left_fn has_left, void *arg)
 {
 	mark_slots(&ofi->port.posted);
 	mark_slots(&ofi->port.backlog);
 	coll_list_foreach_safe (&ofi->peers, struct coll_ofi_peer, peer, entry) {
-		bool has_slots = peer->has_slots;
+		bool has_sends = peer->has_sends, has_receives = peer->has_receives;
 
-		peer->has_slots = false;
-		if (peer->base.groups || !(peer->base.gone || has_left(arg, &peer->address)))
+		peer->has_sends = peer->has_receives = false;
+		if (peer->base.groups)
 			continue;
-		if (has_slots)
-			coll_ofi_bury_peer(peer);
-		else
+		if (!has_sends && !has_receives &&
+		    (peer->base.gone || has_left(arg, &peer->address)))
 			remove_peer(ofi, peer);
+		else if (peer->base.gone && !has_receives && coll_list_empty(&ofi->port.backlog))
+			remove_address(ofi, peer);
+		else if (has_sends || has_receives)
+			coll_ofi_look_for(&peer->base);
 	}
 }
 

@@ -48,8 +48,10 @@ struct coll_ofi_peer {
 	/* Its entry in `sought` or `absent`; and since when it has been in the second. */
 	struct coll_list watched;
 	uint64_t absent_ms;
-	/* A slot names it. Only a trim keeps this up to date. */
-	bool has_slots;
+	/* Slots name it. Only a trim keeps these up to date. */
+	bool has_sends, has_receives;
+	/* The transport's `polls` when it was taken out of the AV; or 0. */
+	uint64_t removed_at_poll;
 
 	struct coll_ofi_address address;
 	struct coll_list entry;
@@ -65,8 +67,8 @@ struct coll_ofi {
 	struct coll_list spent;
 	/* Peers with held sends, and receives whose receipts could not be sent yet. */
 	struct coll_list holding, unanswered;
-	/* Counts from 1. */
-	uint64_t polls;
+	/* Counts from 1; and its value at the last that left the CQ empty. */
+	uint64_t polls, drained_at_poll;
 	size_t inject_size;
 	/* An inject is in its receiver's queue by the time that the call returns. */
 	bool injects_arrive;
@@ -76,6 +78,8 @@ struct coll_ofi {
 	uint64_t last_cookie;
 	size_t direct_count, direct_max, sink_count;
 
+	/* Of the process that opened it, whose connections a child shares. */
+	pid_t pid;
 	struct fi_info *info;
 	struct fid_fabric *fabric;
 	struct fid_av *av;
