@@ -53,7 +53,8 @@ TEST(counts, a_burst_of_small_allreduces_takes_two_lower_sends, .ranks = 2)
 		job_barrier(NULL);
 		finish_burst(calls);
 		sends = lower_sends() - before;
-		/* A post may read the peer's first message, and the second call is then alone too.
+		/*
+		 * A post may read the peer's first message, and the second call is then alone too.
 		 */
 		CHECK_THAT(sends >= 1 && sends <= 3, "%ld sends in round %d", sends, round);
 		job_barrier(NULL);

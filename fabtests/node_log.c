@@ -17,8 +17,10 @@
 
 struct scene {
 	int ranks, victim;
-	/* Each may be NULL. The victim calls the first before it opens its endpoint, the other
-	 * after. */
+	/*
+	 * Each may be NULL. The victim calls the first before it opens its endpoint, the other
+	 * after.
+	 */
 	void (*prepare)(void), (*hinder)(void);
 	/* In the victim's log and in the others'. A text that starts with ! must not be there. */
 	const char *own, *others;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Many ranks of an ordinary user on one node. They outnumber the fixture's, so it runs its own job.
+/*
+ * Many ranks of an ordinary user on one node. They outnumber the fixture's, so it runs its own job.
  */
 #include <math.h>
 #include <stdio.h>
@@ -142,7 +143,8 @@ static struct rank_outcome run_job(int ranks, bool dumpable)
 		CHECK_THAT(each->segment == first.segment, "ranks hold different segments");
 		CHECK_THAT(each->bits == first.bits, "ranks hold different bits");
 		CHECK_EQ(each->descriptors, first.descriptors);
-		/* The join has the lower provider connect those whose distance is a power of two.
+		/*
+		 * The join has the lower provider connect those whose distance is a power of two.
 		 */
 		CHECK_THAT(each->connections <= 2 * ceil(log2(ranks)),
 			   "a rank of %d has %zu connections", ranks, each->connections);

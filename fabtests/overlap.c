@@ -136,7 +136,8 @@ static void contribute(const struct step *step, int sender, const uint64_t *sour
 	}
 }
 
-/* Posts all steps without waiting, the late rank after all others, and compares with a serial run.
+/*
+ * Posts all steps without waiting, the late rank after all others, and compares with a serial run.
  */
 static void check_steps(const struct step *steps, size_t count, size_t length, int late)
 {
@@ -170,7 +171,8 @@ static void check_steps(const struct step *steps, size_t count, size_t length, i
 	free(serial);
 }
 
-/* The first step's input is at 2n and its result at 5n. It cannot end before the last rank posts.
+/*
+ * The first step's input is at 2n and its result at 5n. It cannot end before the last rank posts.
  */
 static void check_after_an_allreduce(struct step (*second)(size_t n))
 {

@@ -103,7 +103,8 @@ TEST(receipts, a_root_that_runs_ahead_gets_one_for_every_32_kib, .ranks = 2)
 	group_close(&group);
 }
 
-/* Both receivers invite their first large message. Rank 1 then stops reading, and rank 2 goes on.
+/*
+ * Both receivers invite their first large message. Rank 1 then stops reading, and rank 2 goes on.
  */
 TEST(receipts, one_member_s_does_not_complete_a_send_to_another, .ranks = 3)
 {

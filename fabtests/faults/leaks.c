@@ -136,10 +136,14 @@ TEST(fault_leaks, joins_aborts_closes_and_peers_that_leave_are_level, .ranks = 2
 
 	for (unsigned int cycle = 0; cycle < cycles; cycle++) {
 		visit(world, cycle);
+		/* A peer that has just left is still being called, which takes a socket. */
+		if (cycle == cycles / 3 || cycle + 1 == cycles)
+			progress_for(world, 1000);
 		if (cycle == cycles / 3) {
 			heap = heap_in_use();
 			descriptors = all_descriptors();
 			mappings = holdings_now().shared_mappings;
+			job_barrier(world);
 		}
 		if (cycle + 1 < cycles)
 			world = replace_visitor(world);

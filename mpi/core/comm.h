@@ -60,7 +60,8 @@ const char *coll_mpi_comm_try_join(struct coll_mpi_comm *comm);
 struct coll_mpi_lanes {
 	struct coll_mpi_lane *backlogged; /* the ready ones that have a queue */
 	size_t joins;
-	/* Nonblocking requests that have ended, oldest first, for whoever holds the lock to take.
+	/*
+	 * Nonblocking requests that have ended, oldest first, for whoever holds the lock to take.
 	 */
 	struct coll_mpi_request *ended, **ended_tail;
 };

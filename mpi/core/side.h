@@ -36,7 +36,8 @@ static inline void coll_mpi_side_equal(struct coll_mpi_side *side, const void *b
 bool coll_mpi_side_varying(struct coll_mpi_side *side, const void *base, const int *counts,
 			   const int *displs, size_t blocks, size_t *arrays);
 
-/* The same in one pass, for a dense type that will not be packed. False for a negative place too.
+/*
+ * The same in one pass, for a dense type that will not be packed. False for a negative place too.
  */
 static inline bool coll_mpi_side_varying_plain(struct coll_mpi_side *side, const void *base,
 					       const int *counts, const int *displs, size_t blocks,

@@ -18,7 +18,8 @@ static inline bool coll_within(struct coll_interval interval, uint64_t value)
 
 /* It does not check that the ends are in order. */
 bool coll_interval_parse(const char *text, struct coll_interval *interval);
-/* `least` is the lowest value that can occur, so that a range from there on is written as a star.
+/*
+ * `least` is the lowest value that can occur, so that a range from there on is written as a star.
  */
 void coll_interval_format(struct coll_text *text, struct coll_interval interval, uint64_t least,
 			  bool with_unit);

@@ -12,8 +12,10 @@ struct coll_patience {
 	/* Since the last that found something. */
 	uint32_t polls;
 	uint32_t yields;
-	/* How often the thread had lost its CPU at the last look, and that it had not since the one
-	 * before. */
+	/*
+	 * How often the thread had lost its CPU at the last look, and that it had not since the one
+	 * before.
+	 */
 	long switches;
 	bool alone;
 };

@@ -23,8 +23,10 @@ void coll_group_take_abort(struct coll_group *group);
 /* Tells those members of the fault that this one is to. */
 void coll_group_tell(struct coll_group *group, const struct coll_fault *fault, uint32_t seq,
 		     bool found_here);
-/* Of a group that is closed while it is idle. Returns the rank that a transport is to tell, or its
- * own. */
+/*
+ * Of a group that is closed while it is idle. Returns the rank that a transport is to tell, or its
+ * own.
+ */
 uint32_t coll_group_tell_closed(struct coll_group *group);
 /* Drops the group's notices to this rank that have not left. */
 void coll_group_forget_notices(struct coll_group *group, uint32_t rank);

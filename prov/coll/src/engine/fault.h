@@ -42,7 +42,8 @@ struct coll_fault {
 	union {
 		/* Of a close: how many duplicates its member had made of the group. */
 		uint32_t duplicates;
-		/* Of a mismatch: the collective. `calls` are the reporter's and the other member's.
+		/*
+		 * Of a mismatch: the collective. `calls` are the reporter's and the other member's.
 		 */
 		uint32_t seq;
 	};

@@ -8,7 +8,8 @@
 
 /* More than the algorithms that one collective takes in turn as its count grows. */
 #define CHAIN_LENGTH 8
-/* Odd, so that distinct numbers give distinct keys. No count of renewals reaches the shared ones.
+/*
+ * Odd, so that distinct numbers give distinct keys. No count of renewals reaches the shared ones.
  */
 #define KEY_STEP 0xc2b2ae3d27d4eb4fULL
 #define SHARED_KEYS (1ULL << 63)

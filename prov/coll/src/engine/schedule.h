@@ -30,7 +30,8 @@ struct coll_schedule {
 	uint32_t refs;
 	uint32_t signature;
 
-	/* How many blocks this member's buffers have; and where buf is, in blocks, when in place.
+	/*
+	 * How many blocks this member's buffers have; and where buf is, in blocks, when in place.
 	 */
 	uint32_t input_blocks, result_blocks;
 	int32_t in_place_block;

@@ -189,7 +189,8 @@ struct coll_engine {
 	/* All requests, and those of groups that reach other nodes. */
 	uint32_t outstanding, remote_outstanding;
 	uint32_t polls;
-	/* When the deadlines were last checked, all peers last looked at, and anything last moved.
+	/*
+	 * When the deadlines were last checked, all peers last looked at, and anything last moved.
 	 */
 	uint64_t tick_ms, sweep_ms, last_move_ms;
 	uint64_t last_content;

@@ -37,7 +37,8 @@ struct coll_answer coll_watchdog_answer(const struct coll_group *group,
 /* Takes an answer, or NULL if it was about something else. Returns whom to ask next. */
 uint32_t coll_watchdog_hear(struct coll_group *group, uint32_t sender,
 			    const struct coll_answer *answer, const struct coll_fault *awaited);
-/* The member that has long said that nothing more will come from it, and so is waited for in vain.
+/*
+ * The member that has long said that nothing more will come from it, and so is waited for in vain.
  */
 const struct coll_holdup *coll_watchdog_finished(const struct coll_group *group, uint64_t now_ms);
 /*

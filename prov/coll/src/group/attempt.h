@@ -46,8 +46,10 @@ struct coll_join {
 	bool send_failed;
 	/* How many awaited members this round has looked for. */
 	uint32_t looked;
-	/* A member that is not there, and since when: one that has never been seen, and one that
-	 * has. */
+	/*
+	 * A member that is not there, and since when: one that has never been seen, and one that
+	 * has.
+	 */
 	struct coll_absence {
 		uint32_t rank;
 		uint64_t since_ms;

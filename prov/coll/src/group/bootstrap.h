@@ -29,7 +29,8 @@ struct coll_bootstrap_ops {
 	/* May drop, with no report, this owner's sends that have not begun. */
 	void (*cancel)(struct coll_context *ctx, uint32_t owner);
 
-	/* Hands over what has arrived, for a member that has no join to make the front door look.
+	/*
+	 * Hands over what has arrived, for a member that has no join to make the front door look.
 	 */
 	void (*poll)(struct coll_context *ctx);
 	/* Only if the context `can_look`. It is called again while it gives COLL_LOOKING. */

@@ -90,7 +90,8 @@ static const struct coll_engine_hooks hooks = {
 	.split_failed = coll_split_hear_failure,
 };
 
-/* Its handles must not be those of an earlier process at its address, whose peers may still send.
+/*
+ * Its handles must not be those of an earlier process at its address, whose peers may still send.
  */
 static int draw_identity(struct coll_context *ctx)
 {

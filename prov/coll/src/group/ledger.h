@@ -23,7 +23,8 @@ struct coll_early_message {
 
 struct coll_ledger {
 	uint64_t key;
-	/* This member's pending joins, of which the first runs; and its number, or the next one's.
+	/*
+	 * This member's pending joins, of which the first runs; and its number, or the next one's.
 	 */
 	struct coll_list joins;
 	uint32_t number;
@@ -31,7 +32,8 @@ struct coll_ledger {
 	uint32_t since;
 	/* See restart.h. `upstream` is the incarnation of the next rank, as last heard; or 0. */
 	uint32_t epoch, retry, upstream;
-	/* The name of a member that it concerns. Once that is not in the AV, it may be forgotten.
+	/*
+	 * The name of a member that it concerns. Once that is not in the AV, it may be forgotten.
 	 */
 	uint64_t witness;
 	/* By rank, or NULL; and this member's own number there. */
@@ -48,7 +50,8 @@ struct coll_ledger {
 
 /* Finds or adds it; NULL without memory. The caller ends with coll_ledger_put. */
 struct coll_ledger *coll_ledger_get(struct coll_context *ctx, uint64_t key);
-/* Lets it be forgotten if nothing depends on it. With `single_use`, its key is never joined again.
+/*
+ * Lets it be forgotten if nothing depends on it. With `single_use`, its key is never joined again.
  */
 void coll_ledger_put(struct coll_context *ctx, struct coll_ledger *ledger, bool single_use);
 /* Lets those be forgotten whose witnesses have left. */

@@ -32,8 +32,10 @@ struct coll_node_setup {
 
 /* The caller has set the first three fields, and `shm`. Logs who on this host is left out. */
 int coll_node_start(struct coll_node_setup *node);
-/* Fills in `record`. Returns 1; 0 if it must be called again, after others have had a turn; or an
- * error. */
+/*
+ * Fills in `record`. Returns 1; 0 if it must be called again, after others have had a turn; or an
+ * error.
+ */
 int coll_node_prepare_round(struct coll_node_setup *node);
 /* Takes every member's record. Returns 1 if all nodes are settled, 0 if not, or an error. */
 int coll_node_finish_round(struct coll_node_setup *node, const struct coll_segment_record *records);

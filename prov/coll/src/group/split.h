@@ -20,7 +20,8 @@ int coll_duplicate(struct coll_membership *membership, struct coll_membership *p
 
 /* Ends the splits whose allgathers have. Returns whether there were any. */
 bool coll_splits_progress(struct coll_context *ctx);
-/* Before a group's close: gives up the split that makes it, and ends those of which it is parent.
+/*
+ * Before a group's close: gives up the split that makes it, and ends those of which it is parent.
  */
 void coll_splits_close(struct coll_membership *membership);
 void coll_splits_cleanup(struct coll_context *ctx);

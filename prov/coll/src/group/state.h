@@ -42,7 +42,8 @@ struct coll_membership {
 	struct coll_list entry;
 	struct coll_roster *roster;
 
-	/* All members share both: the key of its join or split, and a name that no other group has.
+	/*
+	 * All members share both: the key of its join or split, and a name that no other group has.
 	 */
 	uint64_t key, id;
 	struct coll_lineage lineage;

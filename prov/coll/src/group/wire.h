@@ -20,8 +20,10 @@
 enum coll_join_kind {
 	/* A piece of one round of a step's allgather. */
 	COLL_JOIN_RECORDS,
-	/* The join was given up. `round` is the receiver's rank, and the payload a struct
-	 * coll_fault. */
+	/*
+	 * The join was given up. `round` is the receiver's rank, and the payload a struct
+	 * coll_fault.
+	 */
 	COLL_JOIN_ABORT,
 	/*
 	 * `round` is the rank that is asked, and comes back in the answer, a struct coll_answer.

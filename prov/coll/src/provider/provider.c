@@ -43,7 +43,8 @@ struct fi_provider *fi_prov_ini(void)
 	unsigned long major = strtoul(PACKAGE_VERSION, &rest, 10);
 
 	coll_prov.version = FI_VERSION(major, strtoul(rest + 1, NULL, 10));
-	/* The layer passes on what it does not know, so it is as new as the library that loads it.
+	/*
+	 * The layer passes on what it does not know, so it is as new as the library that loads it.
 	 */
 	coll_prov.fi_version = fi_version();
 	coll_prov.getinfo = coll_getinfo;

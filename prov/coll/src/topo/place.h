@@ -8,7 +8,8 @@
 /* Members exchange it, so COLL_WIRE_VERSION covers it. Those with equal ones form a node. */
 struct coll_place {
 	uint64_t host;
-	/* Abstract sockets reach only their own network namespace, and we trust only our own user.
+	/*
+	 * Abstract sockets reach only their own network namespace, and we trust only our own user.
 	 */
 	uint64_t network, user;
 	uint64_t label;

@@ -27,8 +27,10 @@ struct coll_transport;
 /* The transport owns its peers, and keeps each for as long as a group has it. */
 struct coll_peer {
 	struct coll_transport *transport;
-	/* The user's tasks that wait for it, oldest first; and its entry in `awaited`, which
-	 * lingers. */
+	/*
+	 * The user's tasks that wait for it, oldest first; and its entry in `awaited`, which
+	 * lingers.
+	 */
 	struct coll_list waiters, awaited;
 	/* A hint: the length of the message that the user last began to wait for. */
 	size_t expected_len;

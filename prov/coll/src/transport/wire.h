@@ -24,7 +24,8 @@ enum coll_msg_kind {
 	/* Asks where the receiver stands with a collective; and the answer (stall.c). */
 	COLL_MSG_PROBE,
 	COLL_MSG_ALIVE,
-	/* A transport's own: a receive was withdrawn after its CTS; and nothing will come for it.
+	/*
+	 * A transport's own: a receive was withdrawn after its CTS; and nothing will come for it.
 	 */
 	COLL_MSG_RECALL,
 	COLL_MSG_RECALLED,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Carries joins' messages: to a mailbox on this node, or else over a port on the caller's endpoint.
+/*
+ * Carries joins' messages: to a mailbox on this node, or else over a port on the caller's endpoint.
  */
 #include "provider/collective/bootstrap.h"
 

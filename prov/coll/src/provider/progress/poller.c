@@ -34,7 +34,8 @@ static size_t count_transports(struct coll_poller *poller, bool add)
 	return count;
 }
 
-/* Transports are opened by joins, long after the waiter. Returns whether it can sleep on them all.
+/*
+ * Transports are opened by joins, long after the waiter. Returns whether it can sleep on them all.
  */
 static bool watch_transports(struct coll_poller *poller)
 {

@@ -3,6 +3,7 @@
 #include "transport/ofi/message.h"
 
 #include "transport/ofi/frame.h"
+#include "transport/ofi/greeting.h"
 #include "transport/ofi/receipt.h"
 
 #define INJECT_MAX 256
@@ -27,7 +28,8 @@ bool coll_ofi_inject(struct coll_ofi_peer *peer, const struct coll_hdr *hdr, con
 	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
 	uint64_t marks;
 
-	if (!ofi->inject_size || len > ofi->inject_size || coll_ofi_needs_receipt(peer, len))
+	if (!ofi->inject_size || len > ofi->inject_size || coll_ofi_needs_receipt(peer, len) ||
+	    coll_ofi_needs_greeting(peer))
 		return false;
 	marks = coll_ofi_marks(peer);
 	if (!inject(ofi, peer->addr, marks, hdr, buf, len))

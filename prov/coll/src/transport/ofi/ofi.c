@@ -11,6 +11,7 @@
 #include "transport/ofi/eager.h"
 #include "transport/ofi/endpoint.h"
 #include "transport/ofi/frame.h"
+#include "transport/ofi/greeting.h"
 #include "transport/ofi/liveness.h"
 #include "transport/ofi/message.h"
 #include "transport/ofi/notice.h"
@@ -134,6 +135,8 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	ofi->port.slot_size = slot_size;
 	ofi->port.mailbox_ignore = ofi->one_tag ? 0 : COLL_TAG_DIRECT - 1;
 	ofi->port.failed = coll_ofi_post_failed;
+	if (info->ep_attr->protocol == FI_PROTO_XNET)
+		ofi->port.admit = coll_ofi_greet_first;
 	return coll_port_open_mailboxes(&ofi->port, mailboxes);
 }
 

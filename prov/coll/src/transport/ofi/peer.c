@@ -119,7 +119,8 @@ static void remove_peer(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
 	free(peer);
 }
 
-/* What was withdrawn from a peer stays until that has answered, or nothing more can come from it.
+/*
+ * What was withdrawn from a peer stays until that has answered, or nothing more can come from it.
  */
 void coll_ofi_trim_peers(struct coll_ofi *ofi, coll_ofi_left_fn has_left, void *arg)
 {

@@ -40,8 +40,10 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 	port->binds_regions = info->domain_attr->mr_mode & FI_MR_ENDPOINT;
 	/* Callers count their keys up from 0, so the port counts down from the top. */
 	port->next_key = (key_size && key_size < 8 ? (1ULL << 8 * key_size) : UINT64_MAX) - 2;
-	/* net of libfabric 1.17 stalls for good on a burst of unexpected messages of up to 128
-	 * bytes. */
+	/*
+	 * net of libfabric 1.17 stalls for good on a burst of unexpected messages of up to 128
+	 * bytes.
+	 */
 	if (info->ep_attr->protocol == FI_PROTO_XNET && fi_version() < FI_VERSION(1, 18))
 		port->shortest = 129;
 	/* No lower level says that a message no longer depends on its sender. */
@@ -149,7 +151,7 @@ struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role rol
 	slot->desc = slot->slab->mr ? fi_mr_desc(slot->slab->mr) : NULL;
 	slot->len = port->slot_size;
 	slot->addr = FI_ADDR_UNSPEC;
-	slot->has_data = false;
+	slot->has_data = slot->must_arrive = false;
 	slot->expires_ms = 0;
 	slot->owner = NULL;
 	slot->purpose = 0;
@@ -196,14 +198,15 @@ static int try_post(struct coll_port *port, struct coll_slot *slot)
 		.context = slot,
 		.data = slot->data,
 	};
+	uint64_t flags = FI_COMPLETION | (slot->has_data ? FI_REMOTE_CQ_DATA : 0) |
+			 (slot->must_arrive ? FI_TRANSMIT_COMPLETE : port->send_level);
 	int ret;
 
-	if (slot->role == COLL_SLOT_SEND)
-		ret = (int) fi_tsendmsg(port->send_ep ?: port->ep, &msg,
-					FI_COMPLETION | port->send_level |
-						(slot->has_data ? FI_REMOTE_CQ_DATA : 0));
-	else
+	if (slot->role != COLL_SLOT_SEND)
 		ret = (int) fi_trecvmsg(port->ep, &msg, FI_COMPLETION);
+	else
+		ret = (port->admit ? port->admit(port, slot) : 0)
+			      ?: (int) fi_tsendmsg(port->send_ep ?: port->ep, &msg, flags);
 	slot->posted = !ret;
 	if (coll_unlikely(ret == -FI_EMFILE))
 		coll_listener_give_spares(&port->listener);

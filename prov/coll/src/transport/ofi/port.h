@@ -35,6 +35,8 @@ struct coll_slot {
 	/* A receive has no CQ data, so its owner may use that. */
 	uint64_t tag, data;
 	bool has_data;
+	/* A send that completes only once it has arrived, whatever the port's level. */
+	bool must_arrive;
 	/* When it is dropped if the lower provider has not taken it by then; 0 for never. */
 	uint64_t expires_ms;
 
@@ -68,9 +70,13 @@ struct coll_port {
 	struct fid_ep *send_ep;
 	size_t slot_size;
 	uint64_t mailbox_tag, mailbox_ignore;
-	/* Reports a slot that could not be posted, or with -FI_EAGAIN expired. The owner then
-	 * releases it. */
+	/*
+	 * Reports a slot that could not be posted, or with -FI_EAGAIN expired. The owner then
+	 * releases it.
+	 */
 	void (*failed)(struct coll_port *port, struct coll_slot *slot, int err);
+	/* If set, it is asked before each try of a send, whose error is then its own. */
+	int (*admit)(struct coll_port *port, const struct coll_slot *slot);
 
 	/* The completion level of sends. An owner that confirms its own may lower it. */
 	uint64_t send_level;
@@ -99,8 +105,10 @@ int coll_port_start(struct coll_port *port, const struct fi_info *info, const vo
 int coll_port_open_mailboxes(struct coll_port *port, size_t count);
 /* Before a close: cancels direct receives, and returns whether all of them ended in good time. */
 bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq);
-/* Before the endpoint closes. Closes the regions, which must go before an endpoint that they are
- * bound to. */
+/*
+ * Before the endpoint closes. Closes the regions, which must go before an endpoint that they are
+ * bound to.
+ */
 void coll_port_quiesce(struct coll_port *port);
 /* After the endpoint is closed. */
 void coll_port_cleanup(struct coll_port *port);

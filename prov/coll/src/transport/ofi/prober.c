@@ -40,7 +40,8 @@ int coll_prober_open(struct coll_prober *prober, const struct fi_info *info, con
 	if (opened.fd < 0)
 		return COLL_REFUSE(errno, FI_LOG_EP_CTRL, "cannot open a socket: %s",
 				   strerror(errno));
-	/* That holds back the handshake's last ACK, so the peer's provider never sees a connection.
+	/*
+	 * That holds back the handshake's last ACK, so the peer's provider never sees a connection.
 	 */
 	if (opened.way == COLL_PROBE_BY_CONNECT)
 		setsockopt(opened.fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ 1 }, sizeof(int));

@@ -9,6 +9,7 @@
 #include "transport/ofi/direct.h"
 #include "transport/ofi/eager.h"
 #include "transport/ofi/frame.h"
+#include "transport/ofi/greeting.h"
 #include "transport/ofi/notice.h"
 #include "transport/ofi/peer.h"
 #include "transport/ofi/receipt.h"
@@ -124,6 +125,8 @@ static void finish_slot(struct coll_ofi *ofi, struct coll_slot *slot, int err)
 {
 	if (slot->role == COLL_SLOT_MAILBOX || slot->purpose == COLL_RECEIPT)
 		coll_port_release(&ofi->port, slot);
+	else if (slot->purpose == COLL_GREETING)
+		coll_ofi_greeting_done(ofi, slot);
 	else
 		finish_transfer(ofi, slot, 0, err);
 }

@@ -99,8 +99,9 @@ struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id)
 	return NULL;
 }
 
-static int post_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64_t id)
+int coll_ofi_post_receipt(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose, uint64_t id)
 {
+	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
 	struct coll_slot *slot = coll_port_take(&ofi->port, COLL_SLOT_SEND);
 	int ret;
 
@@ -109,7 +110,8 @@ static int post_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64
 	memcpy(slot->buf, &id, sizeof(id));
 	slot->len = sizeof(id);
 	coll_slot_pad(&ofi->port, slot);
-	slot->purpose = COLL_RECEIPT;
+	slot->purpose = purpose;
+	slot->must_arrive = purpose == COLL_GREETING;
 	slot->peer = peer;
 	slot->addr = peer->addr;
 	slot->tag = COLL_TAG_RECEIPT;
@@ -126,9 +128,10 @@ static int send_receipt(struct coll_ofi *ofi, struct coll_ofi_peer *peer, uint64
 
 	if (peer->addr == FI_ADDR_NOTAVAIL)
 		return 0;
+	peer->base.connected = true;
 	if (ofi->inject_size < sizeof(id) ||
 	    fi_tinject(ofi->port.ep, &id, sizeof(id), peer->addr, COLL_TAG_RECEIPT))
-		ret = post_receipt(ofi, peer, id);
+		ret = coll_ofi_post_receipt(peer, COLL_RECEIPT, id);
 	if (!ret)
 		coll_ofi_count(peer, sizeof(id));
 	return ret;

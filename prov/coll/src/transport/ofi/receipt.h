@@ -20,6 +20,8 @@ void coll_ofi_marks_read(struct coll_ofi_peer *peer, uint64_t tag);
 
 /* For a send that has been counted. */
 void coll_ofi_await_receipt(struct coll_slot *slot, uint64_t id);
+/* Returns 0 only if the lower provider has taken it. */
+int coll_ofi_post_receipt(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose, uint64_t id);
 /* Returns the send that this receipt completes, if any. */
 struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id);
 

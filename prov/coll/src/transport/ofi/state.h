@@ -22,6 +22,7 @@ enum coll_ofi_purpose {
 	COLL_BATCH,
 	COLL_NOTICE,
 	COLL_RECEIPT,
+	COLL_GREETING,
 	/* A whole message, in a buffer from the pool. */
 	COLL_WHOLE,
 	/* Its receive once withdrawn (sink.h), and that while it is being cancelled for good. */
@@ -38,6 +39,8 @@ struct coll_ofi_peer {
 	/* Our latest mark, and the latest of its own that we have read; 0 before the first. */
 	uint8_t mark, echo;
 	bool awaits_echo;
+	/* A greeting is on its way. */
+	bool is_greeted;
 	uint32_t direct_sends;
 
 	/* The transport's `polls` when data last left for it. */
