@@ -189,7 +189,10 @@ TEST(node, many_distinct_small_groups_keep_descriptors_and_mappings_level, .rank
 		call_run(&group, plain_call(FI_COLL_ALLREDUCE, 500, 0));
 		CHECK(group.rank < 0 || segments_now().mapped);
 		group_close(&group);
+		/* A member that runs ahead into the next join holds a connection to this one. */
+		job_barrier(world);
 		now = holdings_now();
+		job_barrier(NULL);
 		CHECK_THAT(now.descriptors <= before.descriptors + sockets + kept &&
 				   now.shared_mappings <= before.shared_mappings + kept,
 			   "%zu descriptors and %zu mappings have become %zu and %zu",

@@ -213,6 +213,29 @@ TEST(triggers, count_collectives_toward_a_threshold_and_not_an_earlier_joins_mes
 	counters_close_with(group.world, &counters);
 }
 
+TEST(triggers, are_not_set_off_by_the_messages_of_a_later_join, .min_ranks = 2)
+{
+	struct counters counters = { 0 };
+	struct group group = { 0 }, later = { 0 };
+	struct transfer transfer;
+
+	setting("SHM", "0");
+	if (!open_counted(&counters, &group))
+		return;
+	transfer_open(&transfer, group.world);
+	CHECK(transfer_prepare(&transfer, FI_OP_TSEND, MESSAGE));
+	hold_until(&transfer, counters.received, 1);
+	transfer_post(&transfer);
+	group_join(group.world, &later);
+	transfer_check_held(&transfer);
+	CHECK_OK(fi_cntr_add(counters.received, 1));
+	transfer_finish(&transfer);
+	transfer_close(&transfer);
+	group_close(&later);
+	group_close(&group);
+	counters_close_with(group.world, &counters);
+}
+
 TEST(triggers, let_a_collective_start_work_that_sets_an_endpoints_counter)
 {
 	struct counters counters = { 0 };

@@ -124,9 +124,10 @@ static void light_fuse(const struct round *round)
 		fork_helper(draw(&state, 2));
 	if (round->mishap != RESTART && round->mishap != PAUSE)
 		launch_expect_loss(job.launch, job.rank);
-	signal_self_after(kills(round) ? SIGKILL : SIGSTOP, delay);
+	/* First, since a process that has stopped sets no timer. */
 	if (round->mishap == PAUSE)
 		signal_self_after(SIGCONT, delay + (300 + draw(&state, 900)) * 1000000L);
+	signal_self_after(kills(round) ? SIGKILL : SIGSTOP, delay);
 }
 
 /* Returns whether the victim goes on with the program. */

@@ -185,3 +185,26 @@ TEST(fault_news, that_a_member_never_reads_costs_none_of_its_last_data, .ranks =
 	call_run(&group, plain_call(FI_COLL_BROADCAST, 1, 0));
 	team_close(&group);
 }
+
+/* What reaches a closed socket resets the connection, and the root's data is still unread. */
+TEST(fault_news, that_is_sent_to_a_member_that_has_left_costs_none_of_its_last_data, .ranks = 2)
+{
+	struct group other, group;
+	struct world *world = team_open(&other);
+
+	team_join(world, &group);
+	progress(world);
+	job_barrier(NULL);
+	if (!job.rank) {
+		call_run(&group, plain_call(FI_COLL_BROADCAST, KIB, 0));
+		job_barrier(NULL);
+		_exit(0);
+	}
+	job_barrier(NULL);
+	usleep(200000);
+	CHECK_OK(world->ops->abort(other.mc));
+	group_close(&other);
+	usleep(50000);
+	call_run(&group, plain_call(FI_COLL_BROADCAST, KIB, 0));
+	team_close(&group);
+}

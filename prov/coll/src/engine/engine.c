@@ -85,6 +85,8 @@ static __attribute__((noinline)) bool tick(struct coll_engine *engine, uint64_t 
 	uint32_t outstanding = engine->outstanding;
 	bool moved = take_aborts(engine);
 
+	/* What has arrived is read before any news is sent that a closed socket would refuse. */
+	sweep |= moved;
 	engine->tick_ms = now_ms;
 	coll_list_foreach_safe (&engine->busy, struct coll_group, group, busy) {
 		if (group->outstanding)

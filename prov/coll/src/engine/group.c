@@ -207,9 +207,6 @@ static void say_farewell(struct coll_group *group)
 	uint32_t rank = coll_group_rank(group);
 	uint64_t deadline_ms;
 
-	/* What has arrived is read before anything is sent that a closed socket would refuse. */
-	if (group->remote)
-		coll_engine_sweep(group->engine);
 	if (!coll_group_is_broken(group))
 		rank = coll_group_tell_closed(group);
 	deadline_ms = group->remote ? coll_now_ms() + FAREWELL_MS : 0;
@@ -221,8 +218,13 @@ static void say_farewell(struct coll_group *group)
 
 void coll_group_close(struct coll_group *group)
 {
+	bool tells = group->started && !group->engine->closing;
+
+	/* What has arrived is read before anything is sent that a closed socket would refuse. */
+	if (tells && group->remote)
+		coll_engine_sweep(group->engine);
 	coll_group_cancel(group);
-	if (group->started && !group->engine->closing)
+	if (tells)
 		say_farewell(group);
 	count_in_peers(group, -1);
 	leave_table(group);

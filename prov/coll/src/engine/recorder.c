@@ -7,22 +7,28 @@
 
 #include "base/file.h"
 
+static void *map_log(int fd)
+{
+	return mmap(NULL, sizeof(struct coll_flight_log), PROT_READ | PROT_WRITE,
+		    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+}
+
 int coll_recorder_open(struct coll_recorder *recorder)
 {
 	int fd = coll_memfd_create(COLL_RECORDER_NAME, sizeof(*recorder->log));
-	void *log;
+	void *log = fd < 0 ? MAP_FAILED : map_log(fd);
 
-	if (fd < 0)
-		COLL_WARN(FI_LOG_EP_CTRL, "fi_coll_record cannot read this process's calls: %s",
-			  strerror(-fd));
-	log = mmap(NULL, sizeof(*recorder->log), PROT_READ | PROT_WRITE,
-		   fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, MAX(fd, -1), 0);
 	if (log == MAP_FAILED) {
+		COLL_WARN(FI_LOG_EP_CTRL, "fi_coll_record cannot read this process's calls: %s",
+			  strerror(fd < 0 ? -fd : errno));
 		if (fd >= 0)
 			close(fd);
-		return -FI_ENOMEM;
+		fd = -1;
+		log = map_log(fd);
 	}
-	*recorder = (struct coll_recorder){ log, MAX(fd, -1) };
+	if (log == MAP_FAILED)
+		return -FI_ENOMEM;
+	*recorder = (struct coll_recorder){ log, fd };
 	recorder->log->version = COLL_RECORDER_VERSION;
 	recorder->log->pid = getpid();
 	return 0;

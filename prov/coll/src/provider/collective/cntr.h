@@ -7,8 +7,4 @@
 
 extern struct fi_ops_cntr coll_cntr_ops;
 
-void coll_cntr_count_collective(struct coll_cntr *cntr, bool failed);
-/* Returns the lower counter, for triggered operations, and how far that is ahead of this one. */
-struct fid_cntr *coll_cntr_lend(struct fid_cntr *cntr, uint64_t *lead);
-
 #endif

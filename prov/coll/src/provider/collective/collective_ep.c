@@ -5,10 +5,10 @@
 #include <sched.h>
 
 #include "provider/collective/bootstrap.h"
-#include "provider/collective/cntr.h"
 #include "provider/collective/cq_queue.h"
 #include "provider/collective/drain.h"
 #include "provider/collective/mc.h"
+#include "provider/collective/tally.h"
 #include "provider/objects/cq.h"
 #include "provider/objects/eq.h"
 #include "provider/objects/lock.h"
@@ -113,8 +113,11 @@ int coll_collective_ep_bind(struct coll_collective_ep *endpoint, struct fid *fid
 	for (int i = 0; i < COLL_DIRECTIONS; i++) {
 		if (fid->fclass == FI_CLASS_CQ && flags & direction_flags[i])
 			endpoint->cqs[i] = coll_wrapper(fid, coll_cq);
-		if (fid->fclass == FI_CLASS_CNTR && flags & direction_flags[i])
+		if (fid->fclass == FI_CLASS_CNTR && flags & direction_flags[i]) {
 			endpoint->cntrs[i] = coll_wrapper(fid, coll_cntr);
+			endpoint->cntrs[i]->sees_joins = true;
+			endpoint->feeds_gates |= !!endpoint->cntrs[i]->gate;
+		}
 	}
 	if (fid->fclass == FI_CLASS_CQ && flags & FI_SEND)
 		endpoint->selective = flags & FI_SELECTIVE_COMPLETION;

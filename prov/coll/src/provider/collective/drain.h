@@ -27,7 +27,8 @@ static COLL_HOT ssize_t coll_cq_read_lower(struct coll_cq *cq, void *entries, si
 
 static COLL_HOT bool coll_has_join_work(const struct coll_collective_ep *endpoint)
 {
-	return coll_context_busy(&endpoint->ctx) || !coll_list_empty(&endpoint->port.backlog);
+	return coll_context_busy(&endpoint->ctx) || !coll_list_empty(&endpoint->port.backlog) ||
+	       endpoint->feeds_gates;
 }
 
 #endif

@@ -18,6 +18,8 @@ static int cntr_close(struct fid *fid)
 	int ret = coll_object_close(&cntr->object);
 
 	if (!ret) {
+		if (cntr->gate)
+			fi_close(&cntr->gate->fid);
 		coll_poller_close(&cntr->poller);
 		free(cntr);
 	}

@@ -108,6 +108,11 @@ struct coll_cntr {
 	bool changed;
 	/* A triggered operation has named it, so collectives are added to the lower counter. */
 	bool triggers;
+	/* It counts an endpoint's sends or receives, and so the lower one counts joins' too. */
+	bool sees_joins;
+	/* What triggers then wait on: a lower counter that only the layer moves. Or NULL. */
+	struct fid_cntr *gate;
+	uint64_t gate_counts[2];
 	struct coll_poller poller;
 };
 
@@ -166,6 +171,8 @@ struct coll_collective_ep {
 	bool selective, enabled;
 	/* Joins send from another lower endpoint, which the caller's counters do not see. */
 	bool has_own_sender;
+	/* One of its counters has a gate, which every read has to keep up to date. */
+	bool feeds_gates;
 	/* The upper half of its groups' addresses. */
 	fi_addr_t addr_base;
 	struct coll_av *av;

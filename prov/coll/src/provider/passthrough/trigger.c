@@ -3,12 +3,11 @@
  * Triggered and deferred operations name counters and endpoints inside the caller's structures.
  * The lower objects take their place: for good in a context, which is the provider's until the
  * completion, and during the call in deferred work, which is when providers read a transfer's.
- * A threshold is raised by the ticks that the lower counter has and the layer's hides.
  */
 #include "provider/passthrough/trigger.h"
 
 #include "provider/collective/bootstrap.h"
-#include "provider/collective/cntr.h"
+#include "provider/collective/tally.h"
 #include "provider/passthrough/lower.h"
 
 /*
@@ -27,15 +26,6 @@ static bool is_counter(struct fid_cntr *cntr)
 	return coll_object_check((struct fid *) cntr, FI_CLASS_CNTR);
 }
 
-/* Turns a counter and a count of the layer's into the lower provider's. */
-static uint64_t lower_count(struct fid_cntr **cntr, uint64_t count)
-{
-	uint64_t lead;
-
-	*cntr = coll_cntr_lend(*cntr, &lead);
-	return count + MIN(lead, UINT64_MAX - count);
-}
-
 int coll_trigger_lower(struct coll_trigger *trigger, void *context)
 {
 	struct fi_triggered_context *event = context;
@@ -51,8 +41,7 @@ int coll_trigger_lower(struct coll_trigger *trigger, void *context)
 	if (!coll_object_is_own(&condition->cntr->fid))
 		return 0;
 	*trigger = (struct coll_trigger){ condition, *condition };
-	condition->threshold = lower_count(&condition->cntr, condition->threshold);
-	return 0;
+	return coll_cntr_lend_condition(&condition->cntr);
 }
 
 ssize_t coll_trigger_finish(const struct coll_trigger *trigger, ssize_t ret)
@@ -62,12 +51,11 @@ ssize_t coll_trigger_finish(const struct coll_trigger *trigger, ssize_t ret)
 	return ret;
 }
 
-static void lower_condition(struct fi_deferred_work *work)
+static int lower_counters(struct fi_deferred_work *work)
 {
-	if (work->triggering_cntr)
-		work->threshold = lower_count(&work->triggering_cntr, work->threshold);
 	if (work->completion_cntr)
 		work->completion_cntr = coll_wrapper(work->completion_cntr, coll_cntr)->lower;
+	return work->triggering_cntr ? coll_cntr_lend_condition(&work->triggering_cntr) : 0;
 }
 
 /* Every kind of transfer starts with its endpoint. */
@@ -80,10 +68,8 @@ static int pass_transfer(struct coll_domain *domain, int command, struct fi_defe
 	if (!coll_object_check((struct fid *) ep, 0))
 		return -FI_EINVAL;
 	work->op.msg->ep = coll_lower_ep(ep);
-	lower_condition(work);
-	ret = fi_control(&domain->lower->fid, command, work);
+	ret = lower_counters(work) ?: fi_control(&domain->lower->fid, command, work);
 	work->op.msg->ep = ep;
-	work->threshold = saved.threshold;
 	work->triggering_cntr = saved.triggering_cntr;
 	work->completion_cntr = saved.completion_cntr;
 	return ret;
@@ -118,7 +104,7 @@ static struct coll_counter_work *find_copy(struct coll_domain *domain, const voi
 static int queue_counter_work(struct coll_domain *domain, const struct fi_deferred_work *work)
 {
 	struct coll_counter_work *copy;
-	uint64_t count;
+	uint64_t lead;
 
 	if (!is_counter(work->op.cntr->cntr))
 		return -FI_EINVAL;
@@ -128,11 +114,11 @@ static int queue_counter_work(struct coll_domain *domain, const struct fi_deferr
 	copy->work = *work;
 	copy->op = *work->op.cntr;
 	copy->work.op.cntr = &copy->op;
-	lower_condition(&copy->work);
-	count = lower_count(&copy->op.cntr, copy->op.value);
+	copy->op.cntr = coll_cntr_lend(copy->op.cntr, &lead);
 	if (work->op_type == FI_OP_CNTR_SET)
-		copy->op.value = count;
-	return fi_control(&domain->lower->fid, FI_QUEUE_WORK, &copy->work);
+		copy->op.value += MIN(lead, UINT64_MAX - copy->op.value);
+	return lower_counters(&copy->work)
+		       ?: fi_control(&domain->lower->fid, FI_QUEUE_WORK, &copy->work);
 }
 
 static int cancel_counter_work(struct coll_domain *domain, const struct fi_deferred_work *work)
@@ -146,8 +132,8 @@ static int flush(struct coll_domain *domain, struct fid_cntr *cntr)
 {
 	if (cntr && !is_counter(cntr))
 		return -FI_EINVAL;
-	return fi_control(&domain->lower->fid, FI_FLUSH_WORK,
-			  cntr ? coll_wrapper(cntr, coll_cntr)->lower : NULL);
+	return (cntr ? coll_cntr_lend_condition(&cntr) : 0)
+		       ?: fi_control(&domain->lower->fid, FI_FLUSH_WORK, cntr);
 }
 
 int coll_deferred_work(struct coll_domain *domain, int command, void *arg)

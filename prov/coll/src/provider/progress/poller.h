@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "provider/collective/drain.h"
+#include "provider/collective/tally.h"
 #include "provider/objects/lock.h"
 #include "provider/objects/state.h"
 
@@ -34,8 +35,10 @@ static COLL_HOT bool coll_poller_drive(struct coll_poller *poller)
 		struct coll_collective_ep *endpoint = poller->endpoints.items[i];
 
 		moved |= coll_engine_progress(&endpoint->ctx.engine);
-		if (coll_unlikely(coll_has_join_work(endpoint)))
+		if (coll_unlikely(coll_has_join_work(endpoint))) {
 			moved |= coll_drive_joins(endpoint);
+			coll_cntr_feed_gates(endpoint);
+		}
 	}
 	if (moved) {
 		poller->patience.polls = 0;

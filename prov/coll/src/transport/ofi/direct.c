@@ -126,6 +126,9 @@ void coll_ofi_direct_done(struct coll_ofi *ofi, struct coll_slot *slot, size_t l
 	struct coll_xfer *xfer = slot->owner;
 	bool receive = slot->role == COLL_SLOT_RECV;
 
+	/* Only a sink is ever cancelled by us. */
+	if (err == -FI_ECANCELED)
+		err = -FI_ECONNRESET;
 	if (xfer) {
 		xfer->held = NULL;
 		if (receive && !err && len == slot->len)
