@@ -65,7 +65,8 @@ static inline struct coll_fault coll_fault_about(enum coll_cause cause, uint32_t
 				    .reporter = reporter,
 				    .count = 1,
 				    .ranks = { rank },
-				    .calls = { { COLL_CALL_FORGOTTEN }, { COLL_CALL_FORGOTTEN } } };
+				    .calls = { { COLL_CALL_FORGOTTEN, 0 },
+					       { COLL_CALL_FORGOTTEN, 0 } } };
 }
 
 /* What a negative error from a transport, in dealing with this member, amounts to. */

@@ -21,7 +21,8 @@ struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced)
 		.streams = processor == COLL_AMD,
 		/* While buffers fit a core's cache, the caller pays to take pulled lines back. */
 		.pull_above = core_cache ?: SIZE_MAX,
-		/* Another member needs as much of the cache, and the program and chunks the rest. */
+		/* Another member needs as much of the cache, and the program and chunks the rest.
+		 */
 		.stream_results_above = shared_cache / 4 ?: SIZE_MAX,
 	};
 }

@@ -38,8 +38,8 @@ struct coll_join {
 	bool oversubscribed;
 
 	/* Once it has a cause, the join fails when its last words are out, or by `fail_by_ms`. */
-	struct coll_fault fault;
 	bool found_here;
+	struct coll_fault fault;
 	uint64_t fail_by_ms;
 	/* How often it has begun again within its attempt; and that a first message was lost. */
 	uint16_t restarts;
@@ -55,12 +55,12 @@ struct coll_join {
 		uint64_t since_ms;
 	} absences[2];
 
+	/* Some that a shrink excludes were only silent, so nobody is to call them dead. */
+	bool excludes_silent;
 	/* Which of its lineage's shrinks it is, from 1; and the names of all that have failed. */
 	uint32_t shrink;
 	uint64_t *excluded;
 	size_t excluded_count;
-	/* Some were only silent, so nobody is to call them dead. */
-	bool excludes_silent;
 	/* The name of a member that has closed the parent, and so may not be coming; or 0. */
 	uint64_t closer;
 };

@@ -62,7 +62,8 @@ static void end_old_joins(struct coll_ledger *ledger)
 					    .reporter = coll_group_rank(&join->membership->group) };
 
 		for (uint32_t rank = 0; rank < ledger->size; rank++) {
-			if (coll_directory_has_lost(
+			if (ledger->anchor &&
+			    coll_directory_has_lost(
 				    join->membership->ctx->directory,
 				    join->membership->roster->members[rank].contact->name,
 				    ledger->anchor[rank].incarnation))

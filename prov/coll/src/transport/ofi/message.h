@@ -19,7 +19,8 @@ enum coll_ofi_answer {
 };
 
 /* Ends a long form or a batch, which has been counted, and sets its tag. */
-void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag, enum coll_ofi_answer answer);
+void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag,
+		   enum coll_ofi_answer answer);
 /* After an error the slot is still the caller's. */
 int coll_ofi_post(struct coll_ofi *ofi, struct coll_slot *slot);
 
