@@ -32,7 +32,7 @@ static void print_traffic(const char *name, const struct traffic *traffic)
 	       traffic->rounds, traffic->messages, traffic->bytes);
 }
 
-/* Joins use the lower provider even within a node, so all of a node's members share its port. */
+/* Every round is charged as if it left the node, whose members share its port. */
 static void add_round(struct traffic *traffic, const struct request *request, uint64_t payload)
 {
 	const struct link_model *network = &request->model.network;

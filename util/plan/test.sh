@@ -116,11 +116,11 @@ test_windows() {
 test_joins() {
 	local join=(simulate "${model[@]}" --join)
 
-	# Headers have 64 bytes, process info 200, a segment's record 16 and addresses 128.
-	# A message holds 1984 bytes of records.
-	ends 0 "two ranks swap process info and addresses" "join 24.456 2 2 456" "${join[@]}" -n 2
-	ends 0 "long rounds take several messages" "join 179.880 12 19 21880" "${join[@]}" -n 64
-	ends 0 "one node agrees on a segment and swaps no addresses" "join 36.848 3 3 424" \
+	# Headers have 80 bytes, process info 272, a segment's record 16 and addresses 136.
+	# A message holds 1968 bytes of records.
+	ends 0 "two ranks swap process info and addresses" "join 24.568 2 2 568" "${join[@]}" -n 2
+	ends 0 "long rounds take several messages" "join 191.464 12 22 27464" "${join[@]}" -n 64
+	ends 0 "one node agrees on a segment and swaps no addresses" "join 37.088 3 3 544" \
 		"${join[@]}" -n 2 --ranks-per-node 2
 	ends 0 "and opens no network transport" $'its peers 0\n' "${join[@]}" -n 9 --ranks-per-node 9
 }

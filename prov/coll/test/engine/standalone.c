@@ -25,8 +25,6 @@ static struct coll_context ctx;
 static uint32_t own, completions;
 /* A member reads its first socket, and the others write to its second. */
 static int sockets[MEMBERS][2];
-static struct coll_send_id sent[64];
-static size_t sent_count;
 
 static void require(bool condition, const char *text)
 {
@@ -39,11 +37,7 @@ static void require(bool condition, const char *text)
 static int send_message(struct coll_context *context, fi_addr_t addr, const void *message,
 			size_t len, struct coll_send_id id, uint64_t expires_ms)
 {
-	REQUIRE(sent_count < coll_countof(sent));
-	if (send(sockets[addr][1], message, len, 0) < 0)
-		return -errno;
-	sent[sent_count++] = id;
-	return 0;
+	return send(sockets[addr][1], message, len, 0) < 0 ? -errno : 0;
 }
 
 /* Every send has begun at once. */
@@ -72,8 +66,6 @@ static void progress(void)
 {
 	char buffer[COLL_JOIN_SLOT_SIZE] = { 0 };
 
-	while (sent_count)
-		coll_inbox_sent(&ctx, sent[--sent_count], 0);
 	if (recv(sockets[own][0], buffer, sizeof(buffer), MSG_DONTWAIT) > 0)
 		coll_inbox_receive(&ctx, buffer);
 	coll_engine_progress(&ctx.engine);
