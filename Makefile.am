@@ -6,16 +6,17 @@ AM_CFLAGS = -std=gnu11 -fvisibility=hidden -ffp-contract=off $(WARN_CFLAGS)
 
 rdmaincludedir = $(includedir)/rdma
 rdmainclude_HEADERS = include/rdma/fi_ext_coll.h
+include_HEADERS = include/ofi_coll.h
 
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = ofi_coll.pc
+pkgconfig_DATA = ofi_coll.pc libofi_coll.pc
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 check_PROGRAMS =
 check_LTLIBRARIES =
-dist_man_MANS = man/fi_coll.7 man/fi_ext_coll.3
+dist_man_MANS = man/fi_coll.7 man/fi_ext_coll.3 man/ofi_coll.3 man/ofi_coll_init.3
 TESTS =
 CLEANFILES =
 EXTRA_DIST = autogen.sh .ci .clang-format .clang-tidy docs scripts $(srcdir)/*.md \
@@ -47,15 +48,15 @@ installcheck-local:
 	env -u FI_PROVIDER_PATH FI_TCP_IFACE=lo "$(bindir)/fi_coll_bench" \
 		--collective all --sizes 1K --batches 1 --timeout 60
 
-# Nothing links with these, so their libtool archives would only be clutter. But libtool needs an
-# archive to uninstall its library.
-installed_modules = $(providerdir)/libcoll-fi $(libdir)/libcoll-pmpi $(libdir)/openmpi/mca_coll_ofi
+# Libtool's archives would only be clutter. But libtool needs an archive to uninstall its library.
+installed_modules = $(providerdir)/libcoll-fi $(libdir)/libcoll-pmpi $(libdir)/openmpi/mca_coll_ofi \
+	$(libdir)/libofi_coll
 
 install-data-hook:
 	for module in $(installed_modules); do rm -f "$(DESTDIR)$$module.la"; done
 
 uninstall-hook:
-	for module in $(installed_modules); do rm -f "$(DESTDIR)$$module.so"; done
+	for module in $(installed_modules); do rm -f "$(DESTDIR)$$module".so*; done
 
 distclean-local:
 	rm -rf libfabric-include
@@ -75,4 +76,4 @@ print-lint-flags:
 	@echo -std=gnu11 -D_GNU_SOURCE -DHAVE_CONFIG_H -I$(abs_builddir) $(CPPFLAGS) $(WARN_CFLAGS) \
 		-Iinclude -Iprov/coll/src -Iutil -Ifabtests -Impi -idirafter mpi/ompi/compat \
 		$(MPI_CPPFLAGS) $(PMIX_CFLAGS) -Wno-psabi \
-		'-DPROVIDER_DIR="."' '-DCOLL_PROVIDER_DIR="."' '-DSTRICT_PROVIDER_DIR="."'
+		'-DPROVIDER_DIR="."' '-DSTRICT_PROVIDER_DIR="."'

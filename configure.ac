@@ -53,7 +53,7 @@ AM_CONDITIONAL([SHORT_CHECK], [test "$enable_short_check" = yes])
 m4_include([util/configure.m4])
 m4_include([mpi/configure.m4])
 
-AC_CONFIG_FILES([Makefile ofi_coll.pc])
+AC_CONFIG_FILES([Makefile ofi_coll.pc libofi_coll.pc])
 AC_OUTPUT
 
 cat <<SUMMARY

@@ -31,11 +31,15 @@ AS_IF([test "$with_mpi" != no && test -n "$MPICC"], [
 	AC_MSG_RESULT([$have_mpi])
 
 	AS_IF([test "$have_mpi" = yes && test "$enable_ompi_component" != no], [
-		AC_MSG_CHECKING([for the component headers of Open MPI 4])
+		AC_MSG_CHECKING([for the component headers of Open MPI 4.1 or 5.0])
+		CPPFLAGS="$CPPFLAGS $PMIX_CFLAGS -idirafter $srcdir/mpi/ompi/compat"
 		AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include "ompi_config.h"
 #include "ompi/mca/coll/coll.h"
-#include "opal/mca/pmix/pmix.h"]],
-				[[return sizeof(mca_coll_base_module_2_3_0_t) == 0;]])],
+#include "ompi/mca/coll/base/coll_base_util.h"
+#if OMPI_MAJOR_VERSION > 5
+#error its interface for components differs
+#endif]],
+				[[return ompi_coll_base_nbc_reserve_tags(MPI_COMM_WORLD, 1);]])],
 			[have_ompi_component=yes])
 		AC_MSG_RESULT([$have_ompi_component])])
 
@@ -45,7 +49,7 @@ AS_IF([test "$with_mpi" != no && test -n "$MPICC"], [
 AS_IF([test "$with_mpi" = yes && test "$have_mpi" = no],
 	[AC_MSG_ERROR([cannot build with MPI: MPICC must name a wrapper that answers -show])])
 AS_IF([test "$enable_ompi_component" = yes && test "$have_ompi_component" = no],
-	[AC_MSG_ERROR([the component needs the developer headers of Open MPI 4.1])])
+	[AC_MSG_ERROR([the component needs the developer headers of Open MPI 4.1 or 5.0])])
 
 AC_SUBST([MPI_CPPFLAGS])
 AC_SUBST([MPI_LIBS])

@@ -35,6 +35,14 @@ the_manual_has_every_constant_of_the_header() {
 		<(grep -o '\bFI_COLL_[A-Z0-9_]*' "$source_dir/man/fi_ext_coll.3" | sort -u)
 }
 
+the_manual_has_every_call_of_the_library() {
+	sed -n 's/^[a-z][a-z *]*\(ofi_coll_[a-z_]*\)(.*/\1/p' "$source_dir/include/ofi_coll.h" |
+		sort >"$scratch/calls"
+	grep ofi_coll_allreduce "$scratch/calls"
+	sed -n 's/^\.BR\? \(ofi_coll_[a-z_]*\).*/\1/p' "$source_dir"/man/ofi_coll*.3 | sort -u |
+		diff "$scratch/calls" -
+}
+
 # refused REASON ARGUMENTS_OF_FI_INFO...
 refused() {
 	FI_LOG_LEVEL=warn fails_saying ":ofi_coll:.*<warn> .*$1" "${fi_info[@]}" "${@:2}"
@@ -64,6 +72,7 @@ the_log_names_hints_that_cannot_be_met() {
 check the_manual_has_the_settings_that_fi_info_lists
 check the_manual_has_every_entry_of_the_extension_table
 check the_manual_has_every_constant_of_the_header
+check the_manual_has_every_call_of_the_library
 check a_stack_that_works_draws_no_warning
 check the_log_says_to_name_a_lower_provider
 check the_log_says_what_a_datagram_provider_needs

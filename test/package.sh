@@ -57,6 +57,30 @@ pkg_config_gives_the_flags_to_use_the_extensions() {
 	"$scratch/user"
 }
 
+the_library_exports_only_its_header_and_needs_only_libc() {
+	nm -D --defined-only --format=just-symbols "$(installed libofi_coll.so)" >"$scratch/exported"
+	grep -v '^ofi_coll_' "$scratch/exported" | diff /dev/null -
+	objdump -p "$(installed libofi_coll.so)" | awk '$1 == "NEEDED" && $2 !~ /^ld/ { print $2 }' |
+		diff - <(echo libc.so.6)
+}
+
+the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node() {
+	local flags
+
+	read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$stage pkg-config --cflags --libs \
+		"$(installed libofi_coll.pc)")
+	cc "$source_dir/examples/communicator.c" "${flags[@]}" -o "$scratch/communicator" \
+		"-Wl,-rpath,$(dirname "$(installed libofi_coll.so)")"
+	timeout 60 mpirun --allow-run-as-root --oversubscribe -np 3 "$scratch/communicator" |
+		grep -c '0 sums are wrong (network: none)' | grep -x 3
+}
+
+it_runs_across_network_namespaces() {
+	timeout 60 "$source_dir/test/two-nodes" 3 "$scratch/communicator" >"$scratch/output" ||
+		{ (($? == 77)) && return; }
+	grep -c '0 sums are wrong (network: tcp' "$scratch/output" | grep -x 3
+}
+
 uninstall_removes_every_file() {
 	make uninstall "DESTDIR=$stage"
 	find "$stage" ! -type d | diff /dev/null -
@@ -112,6 +136,9 @@ for part; do
 		check the_provider_exports_its_entry_point_alone
 		check the_provider_needs_only_libfabric_and_libc
 		check pkg_config_gives_the_flags_to_use_the_extensions
+		check the_library_exports_only_its_header_and_needs_only_libc
+		check the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node
+		check it_runs_across_network_namespaces
 		check uninstall_removes_every_file
 		;;
 	tarball)

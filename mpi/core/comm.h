@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A communicator's groups, and the ops that wait for them. */
+/* What the core keeps of a communicator. */
 #ifndef COLL_MPI_COMM_H
 #define COLL_MPI_COMM_H
 
-#include "endpoint.h"
-#include "op.h"
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-#define COLL_MPI_COMPLETION_BATCH 64
+#include "core.h"
 
 /*
- * Blocking and nonblocking calls never match in MPI, and each sort gets a group of its own:
+ * Blocking and nonblocking calls never match in MPI, and each sort gets a lane of its own:
  * Open MPI's MPI_Comm_idup makes nonblocking calls whenever progress happens to run, so their
- * order against the program's blocking calls differs from rank to rank.
+ * order against the program's blocking calls differs from rank to rank. Each persistent request
+ * has a further one.
  */
 enum {
 	COLL_MPI_BLOCKING,
@@ -19,89 +20,64 @@ enum {
 	COLL_MPI_LANES,
 };
 
-enum coll_mpi_lane_state {
-	COLL_MPI_UNUSED,
-	COLL_MPI_JOINING,
-	COLL_MPI_READY,
-	COLL_MPI_BROKEN,
-};
-
-/* Guarded by the lock. */
+/* One of the library's communicators, made at its first call, and with no message. */
 struct coll_mpi_lane {
-	enum coll_mpi_lane_state state;
-	fi_addr_t address;
-	struct coll_mpi_op *queue; /* not yet posted */
-	size_t *arrays;		   /* lent to one op of a v form at a time */
+	struct ofi_coll_comm *_Atomic group;
 	struct coll_mpi_comm *comm;
-	struct fid_mc *group;
-	struct coll_mpi_lane *prev, *next; /* among the ready lanes that have a queue */
-	char *failure;			   /* why it is broken */
-	int error;			   /* MPI's code for that text, once it has one */
+	uint64_t number;
+	/* MPI's code for its first failure. */
+	_Atomic int error;
+	bool is_revoked;
+	/* Among those that are open, under their lock. */
+	struct coll_mpi_lane *prev, *next;
 };
 
 struct coll_mpi_comm {
 	int rank;
 	int size;
-	/* Guarded by the lock. */
 	struct coll_mpi_lane lanes[COLL_MPI_LANES];
-	size_t references; /* the shell's, and one for each nonblocking call */
-	bool has_key;
-	uint32_t key;
-	fi_addr_t members[];
+	/* The shell's, and one for each nonblocking call and persistent request. */
+	_Atomic int64_t references;
+	uint64_t name, lane_count;
+	/* For the call that the program is making, which can be only one: room for `width` blocks.
+	 */
+	size_t *arrays;
+	int width;
+	/* Read at the first call that needs it. Owned. */
+	struct coll_mpi_topology *topology;
+	bool is_world;
+	int world_ranks[];
 };
 
 /*
- * For a communicator opened with no list of ranks, which stands for the world: joins it, for a
- * limited time. Returns NULL, or why it could not.
+ * Local. All members give one name, which no other communicator of these members has had. With no
+ * ranks it has those of the world. NULL when memory runs out.
  */
-const char *coll_mpi_comm_try_join(struct coll_mpi_comm *comm);
+struct coll_mpi_comm *coll_mpi_comm_open(int rank, int size, const int *world_ranks, uint64_t name);
+/* Pending calls go on. */
+void coll_mpi_comm_release(struct coll_mpi_comm *comm);
+/* Fails its calls on all ranks. */
+void coll_mpi_comm_revoke(struct coll_mpi_comm *comm);
 
-/* The rest need the lock. */
-struct coll_mpi_lanes {
-	struct coll_mpi_lane *backlogged; /* the ready ones that have a queue */
-	size_t joins;
-	/*
-	 * Nonblocking requests that have ended, oldest first, for whoever holds the lock to take.
-	 */
-	struct coll_mpi_request *ended, **ended_tail;
-};
-
-extern struct coll_mpi_lanes coll_mpi_lanes;
-
-void coll_mpi_comm_destroy(struct coll_mpi_comm *comm);
-/* Posts the op on its request's lane, now or when it can. */
-void coll_mpi_lane_submit(struct coll_mpi_op *op);
-/* The rare part of a poll: a failure in the CQ, joins, and the ops that wait. */
-void coll_mpi_lanes_attend(bool has_failure);
-
-static inline void coll_mpi_comm_release(struct coll_mpi_comm *comm)
+/* Any thread may start such a one's call, so it borrows no arrays. */
+static inline bool coll_mpi_lane_is_persistent(const struct coll_mpi_lane *lane)
 {
-	if (!--comm->references)
-		coll_mpi_comm_destroy(comm);
+	return lane->number >= COLL_MPI_LANES;
 }
 
-/* A blocking call's request may be gone as soon as it is done. */
-static inline void coll_mpi_request_end(struct coll_mpi_request *request, int error)
-{
-	request->error = error;
-	if (request->complete) {
-		request->next = NULL;
-		*coll_mpi_lanes.ended_tail = request;
-		coll_mpi_lanes.ended_tail = &request->next;
-	}
-	atomic_store_explicit(&request->done, true, memory_order_release);
-}
+/* Returns an MPI error code; or COLL_MPI_DECLINED once the library has stopped. */
+int coll_mpi_lane_open(struct coll_mpi_lane *lane);
+void coll_mpi_lane_close(struct coll_mpi_lane *lane);
+void coll_mpi_lanes_close_all(void);
+/* Gives MPI's code for the library's error, whose text is this thread's last. */
+int coll_mpi_lane_error(struct coll_mpi_lane *lane, int error);
+/* For a call that this rank cannot make. The others would wait for it, so it breaks the lane. */
+int coll_mpi_lane_refuse(struct coll_mpi_lane *lane, const char *reason);
 
-/* Drives the provider once. */
-static inline void coll_mpi_lanes_poll(void)
+/* A name that is derived from two others. */
+static inline uint64_t coll_mpi_name(uint64_t first, uint64_t second)
 {
-	struct fi_cq_entry entries[COLL_MPI_COMPLETION_BATCH];
-	ssize_t count = fi_cq_read(coll_mpi_endpoint.cq, entries, COLL_MPI_COMPLETION_BATCH);
-
-	for (ssize_t i = 0; i < count; i++)
-		coll_mpi_request_end(entries[i].op_context, MPI_SUCCESS);
-	if (count == -FI_EAVAIL || coll_mpi_lanes.joins || coll_mpi_lanes.backlogged)
-		coll_mpi_lanes_attend(count == -FI_EAVAIL);
+	return XXH3_64bits_withSeed(&second, sizeof(second), first);
 }
 
 #endif /* COLL_MPI_COMM_H */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Carries MPI's collectives over ofi_coll, for the Open MPI component and the preload library.
+ * Translates MPI's collectives for libofi_coll, for the Open MPI component and the preload library.
  * A shell finds each communicator's state, makes requests, and hands MPI what the core declines.
  */
 #ifndef COLL_MPI_CORE_H
@@ -11,47 +11,83 @@
 #include <stdint.h>
 
 #include <mpi.h>
-#include <rdma/fi_ext_coll.h>
+#include <ofi_coll.h>
 
 #define COLL_MPI_EXPORT __attribute__((visibility("default")))
 
 /* Not an MPI error code: the call is MPI's to run, or to reject. Nothing has been done. */
 #define COLL_MPI_DECLINED (-1)
 
-/* The kind of a call that is only counted. */
-#define COLL_MPI_OTHER_KIND ((enum fi_coll_kind)(FI_COLL_EXSCAN + 1))
+/* MPI's own messages, which none of the program's can match. Tags are those of ofi_coll_host. */
+struct coll_mpi_messages {
+	/* The request is MPI_REQUEST_NULL if it has ended already. */
+	int (*start)(bool sends, int rank, int tag, void *buf, int bytes, MPI_Request *request);
+	/* As MPI_Testsome, but it only runs MPI's progress engine if `reaping_drives`. */
+	int (*reap)(int count, MPI_Request *requests, int *indices, MPI_Status *statuses);
+	bool reaping_drives;
+	void (*cancel)(MPI_Request *request);
+	void (*release)(MPI_Request *request);
+};
 
 /* What the core needs from a shell. Ranks are those of MPI_COMM_WORLD. */
-struct coll_mpi_host {
+struct coll_mpi_shell {
 	int rank;
 	int size;
 	bool threaded;
 	bool verbose;
-	const char *lower;	  /* the one lower provider to try, or NULL */
-	const char *provider_dir; /* where the provider is installed, from the shell's folder */
+	/* The provider that the user has named, or NULL. */
+	const char *provider;
+	/* MPI's classes for a dead rank and a revoked communicator, or 0. */
+	int proc_failed, revoked;
 	/* MPI's own allgather. */
 	int (*allgather)(const void *mine, void *all, int bytes);
 	/* Runs MPI's progress engine once. */
 	void (*progress)(void);
+	struct coll_mpi_messages messages;
 	/* Of a predefined datatype. Unlike MPI_Type_size, it must work inside MPI_Init. */
 	size_t (*type_size)(MPI_Datatype type);
 	/* Whether MPI made the datatype for itself, with no record of how. May be NULL. */
 	bool (*type_is_internal)(MPI_Datatype type);
 };
 
-/* One side of a call. Only the v forms have counts and displs. */
+/* Constant once MPI has started. */
+extern struct coll_mpi_job {
+	struct coll_mpi_shell shell;
+	/* All lanes are subsets of it. NULL unless the library runs. */
+	struct ofi_coll_comm *world;
+	/* Whether any rank may pass buffers on a GPU. */
+	bool has_gpus;
+} coll_mpi_job;
+
+/* An array of int, or of a wider type. */
+struct coll_mpi_array {
+	const void *entries;
+	uint8_t entry_size;
+};
+
+static inline int64_t coll_mpi_entry(struct coll_mpi_array array, size_t index)
+{
+	return array.entry_size == sizeof(int) ? ((const int *) array.entries)[index]
+					       : ((const MPI_Count *) array.entries)[index];
+}
+
+/* One side of a call. Only the v and w forms have counts and displs; a w form's are in bytes. */
 struct coll_mpi_buffer {
 	const void *base;
 	MPI_Datatype type;
-	int count;
-	const int *counts;
-	const int *displs;
+	MPI_Count count;
+	struct coll_mpi_array counts, displs;
+	const MPI_Datatype *types;
+	bool has_types;
 };
 
 struct coll_mpi_call {
-	enum fi_coll_kind kind;
+	enum ofi_coll_kind kind;
+	/* The blocks are for the neighbours in the communicator's topology. */
+	bool of_neighbors;
 	int root;
 	MPI_Op op;
+	MPI_Comm comm;
 	struct coll_mpi_buffer send;
 	struct coll_mpi_buffer recv;
 };
@@ -60,44 +96,25 @@ struct coll_mpi_comm;
 struct coll_mpi_lane;
 struct coll_mpi_op;
 
-/* A carried call, until it ends. A nonblocking one is embedded in a shell's request. */
+/* A nonblocking call, until it ends. It is embedded in a shell's request. */
 struct coll_mpi_request {
-	struct fi_context2 context; /* first, as completions name the request by it */
-	/* The one field that a shell sets. Called once, with no lock held. NULL if blocking. */
+	/* The one field that a shell sets. Called once, with no lock held. */
 	void (*complete)(struct coll_mpi_request *request, int error);
-	/* Guarded by the lock. */
 	struct coll_mpi_lane *lane;
-	struct coll_mpi_op *op;	       /* owned; NULL in a plain call, unset in a blocking one */
-	struct coll_mpi_request *next; /* among those that have ended */
-	int error;
-	atomic_bool done; /* released by whichever thread reads the completion */
+	struct coll_mpi_op *op; /* owned; NULL in a plain call */
 };
 
-/* Collective over the world, with one answer for all ranks. If false, a rank has said why. */
-bool coll_mpi_start(const struct coll_mpi_host *host);
-/* Also after a start that failed. Close the communicators first. */
-void coll_mpi_stop(void);
-void coll_mpi_say_why_not(int rank, const char *reason);
+/* Not an atomic step unless it has to be, since that would stall a small call on its own stores. */
+static inline int64_t coll_mpi_add(_Atomic int64_t *counter, int change)
+{
+	int64_t value;
 
-/* Local. NULL when memory runs out. */
-struct coll_mpi_comm *coll_mpi_comm_open(int rank, int size, const int *world_ranks);
-/*
- * The key is the same on all members, and sets the communicator apart from live ones with the
- * same members. Calls wait for it.
- */
-void coll_mpi_comm_set_key(struct coll_mpi_comm *comm, uint32_t key);
-/* Pending calls go on. True if all members are known to be done joining under the key. */
-bool coll_mpi_comm_close(struct coll_mpi_comm *comm);
-
-/* For MPI's progress engine. Returns how many requests it completed. */
-int coll_mpi_progress(void);
-/*
- * For a shell that is about to wait in MPI's progress engine: first polls the provider alone, for
- * a short while. True if the request has ended by then.
- */
-bool coll_mpi_poll_briefly(const struct coll_mpi_request *request);
-
-void coll_mpi_count_fallback(void);
+	if (coll_mpi_job.shell.threaded)
+		return atomic_fetch_add(counter, change) + change;
+	value = atomic_load_explicit(counter, memory_order_relaxed) + change;
+	atomic_store_explicit(counter, value, memory_order_relaxed);
+	return value;
+}
 
 /* This process's calls so far. Programs may look it up with dlsym. */
 COLL_MPI_EXPORT void ofi_coll_mpi_counts(uint64_t *carried, uint64_t *fell_back);

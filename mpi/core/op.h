@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A carried call, translated for the provider. */
+/* A carried call, translated for the library. */
 #ifndef COLL_MPI_OP_H
 #define COLL_MPI_OP_H
 
 #include "side.h"
 
-/* An op of a v form borrows this many arrays, each with an entry for each rank. */
-#define COLL_MPI_OP_ARRAYS (2 * COLL_MPI_SIDE_ARRAYS)
+/* An op of a v form, or on a topology, borrows this many arrays, each with an entry for each block.
+ */
+#define COLL_MPI_OP_ARRAYS (2 * COLL_MPI_SIDE_ARRAYS + 4)
 
-/* The largest element that the provider's op_create takes. */
+/* The largest element that the library's op_create takes. */
 #define COLL_MPI_MAX_ELEMENT 65536
 
-/* A reduction that MPI_Reduce_local computes for the provider. */
+/* A reduction that MPI_Reduce_local computes for the library. */
 struct coll_mpi_user_op {
 	MPI_Op handle;
 	bool commutative;
@@ -22,31 +23,25 @@ struct coll_mpi_user_op {
 };
 
 struct coll_mpi_op {
-	struct coll_mpi_request *request;
-	enum fi_coll_kind kind;
+	enum ofi_coll_kind kind;
 	int root;
 	size_t count; /* in this rank's own block: elements of a reduction, or else bytes */
-	enum fi_datatype datatype;
-	enum fi_op op;
+	enum ofi_coll_datatype datatype;
+	enum ofi_coll_op op;
 	size_t *arrays;
 	struct coll_mpi_side send, recv;
-	bool empty;	     /* no rank has any data, so the provider is not needed */
+	bool empty;	     /* no rank has any data, so the library is not needed */
 	bool unpack;	     /* the result lands elsewhere than in the user's buffer */
 	bool by_mpi;	     /* user is valid */
 	const char *refusal; /* why this rank cannot take part */
 	struct coll_mpi_user_op user;
-	struct coll_mpi_op *prev, *next; /* in a lane's queue, under the lock */
+	/* Only in a call on a topology. */
+	struct ofi_coll_call exchange;
 };
 
-static inline bool coll_mpi_kind_varies(enum fi_coll_kind kind)
+static inline bool coll_mpi_kind_varies(enum ofi_coll_kind kind)
 {
-	return kind >= FI_COLL_ALLGATHERV && kind <= FI_COLL_REDUCE_SCATTERV;
+	return kind >= OFI_COLL_ALLGATHERV && kind <= OFI_COLL_REDUCE_SCATTERV;
 }
-
-/* Returns NULL, or why it cannot. */
-const char *coll_mpi_user_op_init(struct coll_mpi_user_op *user, MPI_Op handle,
-				  const struct coll_mpi_type *type);
-/* As coll_mpi_op_post, for an op that is by_mpi. */
-ssize_t coll_mpi_user_op_post(struct coll_mpi_op *op, fi_addr_t group, fi_addr_t root);
 
 #endif /* COLL_MPI_OP_H */

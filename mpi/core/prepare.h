@@ -14,7 +14,8 @@
 
 #include <stdlib.h>
 
-#include "op.h"
+#include "decode.h"
+#include "user_op.h"
 
 enum blocks {
 	OWN,	 /* this rank's block alone */
@@ -32,21 +33,21 @@ static const struct shape {
 	uint8_t send, sender, recv, receiver;
 	bool reduces;
 } shapes[] = {
-	[FI_COLL_BROADCAST] = { OWN, ROOT, OWN, OTHERS, false },
-	[FI_COLL_ALLGATHER] = { OWN, ALL, EQUAL, ALL, false },
-	[FI_COLL_ALLGATHERV] = { OWN, ALL, VARYING, ALL, false },
-	[FI_COLL_GATHER] = { OWN, ALL, EQUAL, ROOT, false },
-	[FI_COLL_GATHERV] = { OWN, ALL, VARYING, ROOT, false },
-	[FI_COLL_SCATTER] = { EQUAL, ROOT, OWN, ALL, false },
-	[FI_COLL_SCATTERV] = { VARYING, ROOT, OWN, ALL, false },
-	[FI_COLL_ALLTOALL] = { EQUAL, ALL, EQUAL, ALL, false },
-	[FI_COLL_ALLTOALLV] = { VARYING, ALL, VARYING, ALL, false },
-	[FI_COLL_REDUCE] = { OWN, ALL, OWN, ROOT, true },
-	[FI_COLL_ALLREDUCE] = { OWN, ALL, OWN, ALL, true },
-	[FI_COLL_SCAN] = { OWN, ALL, OWN, ALL, true },
-	[FI_COLL_EXSCAN] = { OWN, ALL, OWN, ALL, true },
-	[FI_COLL_REDUCE_SCATTER] = { EQUAL, ALL, OWN, ALL, true },
-	[FI_COLL_REDUCE_SCATTERV] = { VARYING, ALL, OWN, ALL, true },
+	[OFI_COLL_BROADCAST] = { OWN, ROOT, OWN, OTHERS, false },
+	[OFI_COLL_ALLGATHER] = { OWN, ALL, EQUAL, ALL, false },
+	[OFI_COLL_ALLGATHERV] = { OWN, ALL, VARYING, ALL, false },
+	[OFI_COLL_GATHER] = { OWN, ALL, EQUAL, ROOT, false },
+	[OFI_COLL_GATHERV] = { OWN, ALL, VARYING, ROOT, false },
+	[OFI_COLL_SCATTER] = { EQUAL, ROOT, OWN, ALL, false },
+	[OFI_COLL_SCATTERV] = { VARYING, ROOT, OWN, ALL, false },
+	[OFI_COLL_ALLTOALL] = { EQUAL, ALL, EQUAL, ALL, false },
+	[OFI_COLL_ALLTOALLV] = { VARYING, ALL, VARYING, ALL, false },
+	[OFI_COLL_REDUCE] = { OWN, ALL, OWN, ROOT, true },
+	[OFI_COLL_ALLREDUCE] = { OWN, ALL, OWN, ALL, true },
+	[OFI_COLL_SCAN] = { OWN, ALL, OWN, ALL, true },
+	[OFI_COLL_EXSCAN] = { OWN, ALL, OWN, ALL, true },
+	[OFI_COLL_REDUCE_SCATTER] = { EQUAL, ALL, OWN, ALL, true },
+	[OFI_COLL_REDUCE_SCATTERV] = { VARYING, ALL, OWN, ALL, true },
 };
 
 static inline bool takes_part(enum owner owner, bool is_root)
@@ -58,6 +59,10 @@ static inline void clear_side(struct coll_mpi_side *side)
 {
 	side->user = side->data = side->copy = NULL;
 	side->counts = side->offsets = NULL;
+	side->layouts = NULL;
+	side->lacks_layout = false;
+	side->type.layout = NULL;
+	side->packer.context = NULL;
 	side->bytes = side->block = side->blocks = 0;
 }
 
@@ -74,24 +79,43 @@ static inline bool find_type(bool plain, MPI_Datatype handle, struct coll_mpi_ty
 	return type->dense;
 }
 
+/* MPICH lets a rank with no data pass no datatype. Under Open MPI that is an error. */
+static inline bool needs_no_type(const struct coll_mpi_buffer *buffer, int blocks)
+{
+#ifdef OPEN_MPI
+	return false;
+#else
+	for (int i = 0; buffer->type == MPI_DATATYPE_NULL && buffer->counts.entries && i < blocks;
+	     i++) {
+		if (coll_mpi_entry(buffer->counts, i))
+			return false;
+	}
+	return buffer->type == MPI_DATATYPE_NULL && !buffer->count;
+#endif
+}
+
 static inline bool describe(bool plain, struct coll_mpi_side *side,
 			    const struct coll_mpi_buffer *buffer, enum blocks blocks, int size,
 			    size_t *arrays)
 {
-	if (buffer->count < 0 || !find_type(plain, buffer->type, &side->type))
+	bool in_bytes = !plain && (buffer->has_types || needs_no_type(buffer, size));
+
+	if (buffer->count < 0 || (plain && buffer->has_types) ||
+	    !find_type(plain, in_bytes ? MPI_BYTE : buffer->type, &side->type))
 		return false;
 	if (blocks != VARYING)
 		coll_mpi_side_equal(side, buffer->base, buffer->count, blocks == OWN ? 1 : size);
-	else if (plain ? !coll_mpi_side_varying_plain(side, buffer->base, buffer->counts,
-						      buffer->displs, size, arrays)
-		       : !coll_mpi_side_varying(side, buffer->base, buffer->counts, buffer->displs,
-						size, arrays))
+	else if (plain ? !coll_mpi_side_varying_plain(side, buffer, size, arrays)
+		       : !coll_mpi_side_varying(side, buffer, size, arrays))
 		return false;
 	return is_addressable(side);
 }
 
-/* The provider takes neither gaps within a block nor an input that overlaps the result. */
-static inline void stage(struct coll_mpi_op *op, bool plain)
+/*
+ * A side with gaps gets a packer, but in a reduction a copy. So does an input that the library
+ * would find in the way of the result.
+ */
+static inline void stage(struct coll_mpi_op *op, bool plain, bool may_pack, bool same_buffer)
 {
 	struct coll_mpi_side *send = &op->send, *recv = &op->recv;
 
@@ -100,11 +124,21 @@ static inline void stage(struct coll_mpi_op *op, bool plain)
 			op->refusal = "the input overlaps the result";
 		return;
 	}
-	if (recv->bytes && !recv->type.dense) {
+	if (send->lacks_layout || recv->lacks_layout) {
+		op->refusal = "a block's datatype could not be decoded";
+		return;
+	}
+	if (recv->bytes && may_pack && coll_mpi_side_has_layout(recv)) {
+		coll_mpi_side_use_packer(recv);
+	} else if (recv->bytes && !recv->type.dense) {
 		op->refusal = op->refusal ?: coll_mpi_side_stage(recv);
 		op->unpack = true;
 	}
-	if (send->bytes && (!send->type.dense || coll_mpi_sides_overlap(send, recv))) {
+	if (send->bytes && may_pack && !same_buffer && coll_mpi_side_has_layout(send)) {
+		coll_mpi_side_use_packer(send);
+	} else if (send->bytes &&
+		   (!send->type.dense || (op->kind != OFI_COLL_EXCHANGE && !recv->packer.context &&
+					  coll_mpi_sides_overlap(send, recv)))) {
 		op->refusal = op->refusal ?: coll_mpi_side_stage(send);
 		if (!op->refusal)
 			coll_mpi_side_pack(send, 0, send->blocks);
@@ -116,6 +150,13 @@ static inline void use_own_block(struct coll_mpi_op *op, bool plain, int rank)
 {
 	if (op->refusal || !op->count)
 		return;
+	if (!plain && (op->send.packer.context || op->recv.packer.context)) {
+		if (op->send.blocks)
+			coll_mpi_side_view(&op->recv, &op->send, rank);
+		else
+			coll_mpi_side_view(&op->send, &op->recv, rank);
+		return;
+	}
 	if (op->send.blocks) {
 		op->recv.data = coll_mpi_side_block(&op->send, rank);
 		return;
@@ -151,11 +192,11 @@ static inline bool prepare_move(struct coll_mpi_op *op, bool plain,
 		sends ? coll_mpi_side_count(&op->send, rank) : coll_mpi_side_count(&op->recv, rank);
 	if (sends && receives && op->count != coll_mpi_side_count(&op->recv, rank))
 		op->refusal = "the send and receive counts describe blocks of different sizes";
-	else if (call->kind == FI_COLL_ALLGATHERV)
+	else if (call->kind == OFI_COLL_ALLGATHERV)
 		op->empty = !op->recv.bytes;
 	else
 		op->empty = !op->count && !coll_mpi_kind_varies(call->kind);
-	stage(op, plain);
+	stage(op, plain, true, call->send.base == MPI_IN_PLACE);
 	if (both && sends != receives)
 		use_own_block(op, plain, rank);
 	return true;
@@ -191,7 +232,7 @@ struct input {
 static inline bool count_input(struct coll_mpi_op *op, const struct coll_mpi_call *call, int rank,
 			       int size, struct input *input)
 {
-	const int *counts = call->recv.counts;
+	struct coll_mpi_array counts = call->recv.counts;
 
 	if (shapes[call->kind].send != VARYING) {
 		op->count = call->recv.count;
@@ -202,11 +243,11 @@ static inline bool count_input(struct coll_mpi_op *op, const struct coll_mpi_cal
 	}
 	*input = (struct input){ 0 };
 	for (int i = 0; i < size; i++) {
-		if (!counts || counts[i] < 0)
+		if (!counts.entries || coll_mpi_entry(counts, i) < 0)
 			return false;
-		op->arrays[i] = counts[i];
-		input->total += counts[i];
-		input->before += i < rank ? counts[i] : 0;
+		op->arrays[i] = coll_mpi_entry(counts, i);
+		input->total += op->arrays[i];
+		input->before += i < rank ? op->arrays[i] : 0;
 	}
 	op->count = op->arrays[rank];
 	return true;
@@ -218,14 +259,22 @@ static inline bool prepare_reduction(struct coll_mpi_op *op, bool plain,
 	struct coll_mpi_side *send = &op->send, *recv = &op->recv;
 	bool has_result = takes_part(shapes[call->kind].receiver, rank == call->root);
 	bool in_place = has_result && call->send.base == MPI_IN_PLACE;
-	bool first_of_exscan = call->kind == FI_COLL_EXSCAN && rank == 0;
+	bool first_of_exscan = call->kind == OFI_COLL_EXSCAN && rank == 0;
 	struct input input;
 
+	if (!count_input(op, call, rank, size, &input))
+		return false;
+	/* So that a rank which passes a datatype decides as one does that need not. */
+	op->empty = !input.total &&
+		    needs_no_type(&(struct coll_mpi_buffer){ .type = MPI_DATATYPE_NULL }, 0);
+	if (op->empty)
+		return true;
 	if (!find_type(plain, call->recv.type, &send->type) ||
-	    !translate_operation(op, plain, call->op, &send->type) ||
-	    !count_input(op, call, rank, size, &input))
+	    !translate_operation(op, plain, call->op, &send->type))
 		return false;
 	recv->type = send->type;
+	if (!plain)
+		coll_mpi_layout_hold(recv->type.layout);
 	coll_mpi_side_equal(send, in_place ? call->recv.base : call->send.base, input.total, 1);
 	if (has_result && !in_place && !first_of_exscan)
 		coll_mpi_side_equal(recv, call->recv.base, op->count, 1);
@@ -237,34 +286,43 @@ static inline bool prepare_reduction(struct coll_mpi_op *op, bool plain,
 		return true;
 	if (!plain && op->by_mpi)
 		op->refusal = coll_mpi_user_op_init(&op->user, call->op, &send->type);
-	stage(op, plain);
+	stage(op, plain, false, in_place);
 	if (first_of_exscan) {
 		/* It has no result, and MPI lets it pass any pointer for one. */
 		recv->data = send->data;
 	} else if (in_place && !op->refusal) {
-		/* The provider leaves the result at this rank's block; MPI wants it first. */
+		/* The library leaves the result at this rank's block; MPI wants it first. */
 		coll_mpi_side_equal(recv, call->recv.base, op->count, 1);
 		recv->data = send->data + input.before * send->type.size;
 		op->unpack = recv->data != recv->user;
+		/* And programs count on the rest of the buffer staying as it was. */
+		if (!plain && op->unpack && !send->copy)
+			op->refusal = coll_mpi_side_stage(recv);
 	}
 	return true;
 }
 
-/* Given arrays, fills in the rest and packs the input. False declines the call. */
-static inline bool coll_mpi_op_prepare(struct coll_mpi_op *op, bool plain,
-				       const struct coll_mpi_call *call, int rank, int size)
+static inline void coll_mpi_op_clear(struct coll_mpi_op *op, const struct coll_mpi_call *call)
 {
 	op->kind = call->kind;
 	op->root = call->root;
 	op->count = 0;
-	op->datatype = FI_UINT8;
+	op->datatype = OFI_COLL_UINT8;
 	op->empty = op->unpack = op->by_mpi = false;
+	op->op = OFI_COLL_SUM;
 	op->refusal = NULL;
 	clear_side(&op->send);
 	clear_side(&op->recv);
-	if (call->kind == FI_COLL_BARRIER)
+}
+
+/* Given arrays, fills in the rest. False declines the call, and the op still has to be finished. */
+static inline bool coll_mpi_op_prepare(struct coll_mpi_op *op, bool plain,
+				       const struct coll_mpi_call *call, int rank, int size)
+{
+	coll_mpi_op_clear(op, call);
+	if (call->kind == OFI_COLL_BARRIER)
 		return true;
-	if (call->kind == COLL_MPI_OTHER_KIND || call->root < 0 || call->root >= size)
+	if (call->root < 0 || call->root >= size)
 		return false;
 	return shapes[call->kind].reduces ? prepare_reduction(op, plain, call, rank, size)
 					  : prepare_move(op, plain, call, rank, size);
@@ -275,10 +333,8 @@ static inline void coll_mpi_op_finish(struct coll_mpi_op *op, int error)
 {
 	if (op->unpack && !error)
 		coll_mpi_side_unpack(&op->recv);
-	if (op->send.copy || op->recv.copy) {
-		free(op->send.copy);
-		free(op->recv.copy);
-	}
+	coll_mpi_side_release(&op->send);
+	coll_mpi_side_release(&op->recv);
 	if (op->by_mpi)
 		free(op->user.memory);
 }

@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Runs the calls that are not plain, keeps both the provider and MPI moving, and counts. */
+/* Runs the calls that are not plain, ends nonblocking ones, and counts. */
 #include "run.h"
 
 #include <stdlib.h>
 
-/*
- * A wait runs MPI's progress once in this many polls, as a peer may be waiting on it. The count
- * goes on from call to call, so that a run of short waits cannot starve MPI either.
- */
-#define POLLS_PER_MPI_PROGRESS 128
-/* With nothing pending, MPI's progress polls once in this many calls, for peers' joins. */
+#include "device.h"
+#include "neighbors.h"
+#include "network.h"
+
+/* With nothing pending, MPI's progress polls once in this many calls, to answer peers' probes. */
 #define CALLS_PER_IDLE_POLL 4096
 
 struct nonblocking {
@@ -19,27 +18,48 @@ struct nonblocking {
 	size_t arrays[];
 };
 
-_Atomic uint64_t coll_mpi_carried, coll_mpi_pending;
-/* Relaxed: they order nothing, and the last two may lose a step between threads. */
-static _Atomic uint64_t fell_back, idle_calls, polls;
-
-static uint64_t load(_Atomic uint64_t *counter)
-{
-	return atomic_load_explicit(counter, memory_order_relaxed);
-}
+_Atomic int64_t coll_mpi_carried, coll_mpi_pending;
+static _Atomic int64_t fell_back;
+/* Threads may lose a step. */
+static _Atomic uint32_t idle_calls;
 
 void coll_mpi_count_fallback(void)
 {
-	atomic_fetch_add_explicit(&fell_back, 1, memory_order_relaxed);
+	coll_mpi_add(&fell_back, 1);
 }
 
 void ofi_coll_mpi_counts(uint64_t *carried_calls, uint64_t *fallbacks)
 {
-	*carried_calls = load(&coll_mpi_carried);
-	*fallbacks = load(&fell_back);
+	*carried_calls = coll_mpi_carried;
+	*fallbacks = fell_back;
 }
 
-__attribute__((noinline)) static void finish(struct nonblocking *call, int error)
+int coll_mpi_progress(void)
+{
+	if (!atomic_load_explicit(&coll_mpi_pending, memory_order_relaxed)) {
+		uint32_t calls = atomic_load_explicit(&idle_calls, memory_order_relaxed) + 1;
+
+		atomic_store_explicit(&idle_calls, calls, memory_order_relaxed);
+		if (calls % CALLS_PER_IDLE_POLL)
+			return 0;
+	}
+	if (coll_mpi_network_is_polling())
+		return 0;
+	coll_mpi_network_poll();
+	return ofi_coll_progress(coll_mpi_job.world);
+}
+
+/* Aborting a lane that is broken already changes nothing. */
+int coll_mpi_fail(struct coll_mpi_lane *lane, int error)
+{
+	int code = coll_mpi_lane_error(lane, error);
+
+	if (lane->group)
+		ofi_coll_abort(lane->group);
+	return code;
+}
+
+static void finish(struct nonblocking *call, int error)
 {
 	coll_mpi_op_finish(&call->op, error);
 	if (call->keeper != MPI_DATATYPE_NULL)
@@ -47,132 +67,154 @@ __attribute__((noinline)) static void finish(struct nonblocking *call, int error
 	free(call);
 }
 
-/* Completions call back into MPI, so they run after the lock is dropped. */
-__attribute__((noinline)) static int unlock_and_complete(void)
+static void end(struct coll_mpi_request *request, int code)
 {
-	struct coll_mpi_request *ended = coll_mpi_lanes.ended, *request;
-	int count = 0;
+	struct coll_mpi_comm *comm = request->lane->comm;
 
-	coll_mpi_lanes.ended = NULL;
-	coll_mpi_lanes.ended_tail = &coll_mpi_lanes.ended;
-	for (request = ended; request; request = request->next, count++)
-		coll_mpi_comm_release(request->lane->comm);
-	coll_mpi_add(&coll_mpi_pending, -count);
-	coll_mpi_unlock();
-	while ((request = ended)) {
-		ended = request->next;
-		if (request->op)
-			finish((struct nonblocking *) request->op, request->error);
-		request->complete(request, request->error);
-	}
-	return count;
+	if (request->op)
+		finish((struct nonblocking *) request->op, code);
+	coll_mpi_add(&coll_mpi_pending, -1);
+	coll_mpi_comm_release(comm);
+	request->complete(request, code);
 }
 
-static inline int poll_and_unlock(void)
+void coll_mpi_request_ended(void *context, int error)
 {
-	coll_mpi_lanes_poll();
-	if (coll_mpi_lanes.ended)
-		return unlock_and_complete();
-	coll_mpi_unlock();
-	return 0;
+	struct coll_mpi_request *request = context;
+
+	end(request, error ? coll_mpi_fail(request->lane, error) : MPI_SUCCESS);
 }
 
-__attribute__((flatten)) int coll_mpi_progress(void)
+static bool has_arrays(const struct coll_mpi_call *call)
 {
-	if (!load(&coll_mpi_pending) && coll_mpi_add(&idle_calls, 1) % CALLS_PER_IDLE_POLL)
-		return 0;
-	return coll_mpi_trylock() ? poll_and_unlock() : 0;
+	return call->of_neighbors || coll_mpi_kind_varies(call->kind);
 }
 
-static void give_mpi_its_turn(void)
+static size_t array_bytes(const struct coll_mpi_comm *comm)
 {
-	if (coll_mpi_add(&polls, 1) % POLLS_PER_MPI_PROGRESS == 0)
-		coll_mpi_endpoint.host.progress();
+	return COLL_MPI_OP_ARRAYS * sizeof(size_t) * comm->width;
 }
 
-static bool is_done(const struct coll_mpi_request *request)
+static int open_for(struct coll_mpi_lane *lane, const struct coll_mpi_call *call)
 {
-	return atomic_load_explicit(&request->done, memory_order_acquire);
+	struct coll_mpi_comm *comm = lane->comm;
+	int ret = coll_mpi_lane_open(lane)
+			  ?: call->of_neighbors ? coll_mpi_topology_read(comm, call->comm)
+						: 0;
+
+	if (ret || !has_arrays(call) || coll_mpi_lane_is_persistent(lane))
+		return ret;
+	comm->arrays = comm->arrays ?: malloc(array_bytes(comm));
+	return comm->arrays ? MPI_SUCCESS : coll_mpi_lane_refuse(lane, "out of memory");
 }
 
-__attribute__((flatten)) int coll_mpi_unlock_and_wait(const struct coll_mpi_request *request)
+static bool prepare(struct coll_mpi_op *op, const struct coll_mpi_call *call,
+		    const struct coll_mpi_comm *comm)
 {
-	for (bool locked = true;; locked = coll_mpi_trylock()) {
-		if (locked)
-			poll_and_unlock();
-		give_mpi_its_turn();
-		if (is_done(request))
-			return request->error;
-	}
+	if (call->of_neighbors ? coll_mpi_neighbors_prepare(op, call, comm)
+			       : coll_mpi_op_prepare(op, false, call, comm->rank, comm->size))
+		return true;
+	coll_mpi_op_finish(op, MPI_ERR_OTHER);
+	return false;
 }
 
-__attribute__((flatten)) bool coll_mpi_poll_briefly(const struct coll_mpi_request *request)
+/* It blocks unless it has a request. Returns the library's error. */
+static int submit(struct coll_mpi_lane *lane, struct coll_mpi_op *op,
+		  struct coll_mpi_request *request)
 {
-	for (int i = 0; !is_done(request); i++) {
-		if (i == POLLS_PER_MPI_PROGRESS || !coll_mpi_trylock())
-			return false;
-		poll_and_unlock();
-		give_mpi_its_turn();
-	}
-	return true;
+	bool by_mpi = op->by_mpi;
+	int ret = by_mpi ? coll_mpi_user_op_create(op) : 0;
+	struct ofi_coll_call call =
+		op->kind == OFI_COLL_EXCHANGE ? op->exchange : coll_mpi_call_of(op);
+
+	if (ret)
+		return ret;
+	ret = request ? ofi_coll_post(lane->group, &call, coll_mpi_request_ended, request)
+		      : ofi_coll_run(lane->group, &call, NULL);
+	if (by_mpi)
+		ofi_coll_op_free(coll_mpi_job.world, call.op);
+	return ret;
 }
 
-/* With the lock held. */
-static void submit(struct coll_mpi_op *op, struct coll_mpi_request *request)
+/* One rank's buffer on a GPU sends the call to MPI on all. */
+static int vote_on_gpus(struct coll_mpi_lane *lane, const struct coll_mpi_call *call)
 {
-	op->request = request;
-	coll_mpi_add(&coll_mpi_carried, 1);
-	if (op->empty)
-		coll_mpi_request_end(request, MPI_SUCCESS);
-	else
-		coll_mpi_lane_submit(op);
+	uint8_t any = coll_mpi_may_use_gpu(call);
+	int ret =
+		ofi_coll_allreduce(lane->group, &any, &any, 1, OFI_COLL_UINT8, OFI_COLL_MAX, NULL);
+
+	return ret ? coll_mpi_fail(lane, ret) : any ? COLL_MPI_DECLINED : MPI_SUCCESS;
 }
 
 int coll_mpi_run_any(struct coll_mpi_comm *comm, const struct coll_mpi_call *call)
 {
 	struct coll_mpi_lane *lane = &comm->lanes[COLL_MPI_BLOCKING];
-	struct coll_mpi_request request;
+	int ret = open_for(lane, call);
 	struct coll_mpi_op op;
-	int error;
 
-	/* A communicator has one blocking call at a time, so these arrays need no lock. */
-	if (!coll_mpi_lend_arrays(lane, &op, call->kind))
-		return MPI_ERR_NO_MEM;
-	if (!coll_mpi_op_prepare(&op, false, call, comm->rank, comm->size))
+	if (!ret && coll_mpi_job.has_gpus && call->kind != OFI_COLL_BARRIER)
+		ret = vote_on_gpus(lane, call);
+	if (ret)
+		return ret;
+	op.arrays = comm->arrays;
+	if (!prepare(&op, call, comm))
 		return COLL_MPI_DECLINED;
-	request.complete = NULL;
-	coll_mpi_request_init(&request, lane);
-
-	coll_mpi_lock();
-	submit(&op, &request);
-	error = coll_mpi_unlock_and_wait(&request);
-	coll_mpi_op_finish(&op, error);
-	return error;
+	coll_mpi_add(&coll_mpi_carried, 1);
+	if (op.refusal)
+		ret = coll_mpi_lane_refuse(lane, op.refusal);
+	else if (!op.empty && (ret = submit(lane, &op, NULL)))
+		ret = coll_mpi_fail(lane, ret);
+	coll_mpi_op_finish(&op, ret);
+	return ret;
 }
 
-int coll_mpi_post_any(struct coll_mpi_comm *comm, const struct coll_mpi_call *call,
+/* A call that does not block has no time for a vote on GPUs. */
+static int translate(struct coll_mpi_lane *lane, const struct coll_mpi_call *call,
+		     struct nonblocking **state)
+{
+	int ret = coll_mpi_job.has_gpus && call->kind != OFI_COLL_BARRIER ? COLL_MPI_DECLINED
+									  : open_for(lane, call);
+
+	if (ret)
+		return ret;
+	*state = malloc(sizeof(**state) + (has_arrays(call) ? array_bytes(lane->comm) : 0));
+	if (!*state)
+		return coll_mpi_lane_refuse(lane, "out of memory");
+	(*state)->op.arrays = (*state)->arrays;
+	(*state)->keeper = MPI_DATATYPE_NULL;
+	if (prepare(&(*state)->op, call, lane->comm))
+		return MPI_SUCCESS;
+	free(*state);
+	return COLL_MPI_DECLINED;
+}
+
+int coll_mpi_check(struct coll_mpi_lane *lane, const struct coll_mpi_call *call)
+{
+	struct nonblocking *state;
+	int ret = translate(lane, call, &state);
+
+	if (!ret)
+		finish(state, MPI_ERR_OTHER);
+	return ret;
+}
+
+int coll_mpi_post_any(struct coll_mpi_lane *lane, const struct coll_mpi_call *call,
 		      struct coll_mpi_request *request)
 {
-	struct nonblocking *state =
-		malloc(sizeof(*state) +
-		       (coll_mpi_kind_varies(call->kind) ? coll_mpi_array_bytes(comm) : 0));
-	struct coll_mpi_op *op = (struct coll_mpi_op *) state;
+	struct nonblocking *state;
+	int ret = translate(lane, call, &state);
+	struct coll_mpi_op *op;
 
-	if (!state)
-		return MPI_ERR_NO_MEM;
-	op->arrays = state->arrays;
-	if (!coll_mpi_op_prepare(op, false, call, comm->rank, comm->size)) {
-		free(state);
-		return COLL_MPI_DECLINED;
-	}
-	state->keeper = MPI_DATATYPE_NULL;
+	if (ret)
+		return ret;
+	op = &state->op;
 	if ((op->by_mpi || (op->unpack && !op->recv.type.dense)) && op->recv.type.freeable)
 		PMPI_Type_contiguous(1, op->recv.type.handle, &state->keeper);
-	coll_mpi_request_init(request, &comm->lanes[COLL_MPI_NONBLOCKING]);
-
-	coll_mpi_lock();
-	coll_mpi_request_hold(request, comm, op);
-	submit(op, request);
-	poll_and_unlock();
+	coll_mpi_add(&coll_mpi_carried, 1);
+	coll_mpi_request_hold(request, lane, op);
+	if (op->refusal || op->empty)
+		end(request, op->refusal ? coll_mpi_lane_refuse(lane, op->refusal) : MPI_SUCCESS);
+	else if ((ret = submit(lane, op, request)))
+		coll_mpi_request_ended(request, ret);
 	return MPI_SUCCESS;
 }

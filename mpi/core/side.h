@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One buffer of a call as the provider sees it: plain bytes, in place or in a packed copy. */
+/* One buffer of a call as the library sees it: bytes in place, behind a packer, or in a copy. */
 #ifndef COLL_MPI_SIDE_H
 #define COLL_MPI_SIDE_H
 
 #include "types.h"
 
-/* A side with varying blocks borrows this many arrays, each with an entry for each rank. */
-#define COLL_MPI_SIDE_ARRAYS 3
+/* A side with varying blocks borrows this many arrays, each with an entry for each block. */
+#define COLL_MPI_SIDE_ARRAYS 4
 
 struct coll_mpi_side {
 	char *user;
-	char *data;    /* what the provider gets */
+	char *data;    /* what the library gets */
 	size_t bytes;  /* from data to the end of the last block */
 	size_t block;  /* the bytes in each of equal blocks */
 	size_t blocks; /* 0 for a side that this rank does not have */
@@ -18,8 +18,13 @@ struct coll_mpi_side {
 	size_t *counts;
 	size_t *offsets;   /* from data */
 	ptrdiff_t *places; /* from user */
-	void *copy;	   /* owned */
-	struct coll_mpi_type type;
+	/* Of a w form: each block's, or NULL where it is dense. It holds them. */
+	struct coll_mpi_layout **layouts;
+	bool lacks_layout;
+	void *copy; /* owned */
+	/* It takes the place of data, if it has a context. */
+	struct ofi_coll_packer packer;
+	struct coll_mpi_type type; /* it holds the layout */
 };
 
 /* These two describe the user's buffer, once type is set. */
@@ -32,25 +37,24 @@ static inline void coll_mpi_side_equal(struct coll_mpi_side *side, const void *b
 	side->bytes = side->block * blocks;
 }
 
-/* False if the counts are missing or negative. */
-bool coll_mpi_side_varying(struct coll_mpi_side *side, const void *base, const int *counts,
-			   const int *displs, size_t blocks, size_t *arrays);
+/* False if the counts are missing or negative, or a datatype is not valid. */
+bool coll_mpi_side_varying(struct coll_mpi_side *side, const struct coll_mpi_buffer *buffer,
+			   size_t blocks, size_t *arrays);
 
-/*
- * The same in one pass, for a dense type that will not be packed. False for a negative place too.
- */
-static inline bool coll_mpi_side_varying_plain(struct coll_mpi_side *side, const void *base,
-					       const int *counts, const int *displs, size_t blocks,
+/* The same in one pass, for one dense type. False for a negative place too. */
+static inline bool coll_mpi_side_varying_plain(struct coll_mpi_side *side,
+					       const struct coll_mpi_buffer *buffer, size_t blocks,
 					       size_t *arrays)
 {
 	size_t size = side->type.size, end = 0;
 
-	if (!counts || !displs)
+	if (!buffer->counts.entries || !buffer->displs.entries)
 		return false;
 	side->counts = arrays;
 	side->offsets = arrays + blocks;
 	for (size_t i = 0; i < blocks; i++) {
-		int count = counts[i], place = count ? displs[i] : 0;
+		int64_t count = coll_mpi_entry(buffer->counts, i),
+			place = count ? coll_mpi_entry(buffer->displs, i) : 0;
 		size_t bytes = count * size, offset = place * size;
 
 		if ((count | place) < 0)
@@ -59,7 +63,7 @@ static inline bool coll_mpi_side_varying_plain(struct coll_mpi_side *side, const
 		side->offsets[i] = offset;
 		end = offset + bytes > end ? offset + bytes : end;
 	}
-	side->user = side->data = (char *) base;
+	side->user = side->data = (char *) buffer->base;
 	side->blocks = blocks;
 	side->bytes = end;
 	return true;
@@ -81,6 +85,17 @@ static inline bool coll_mpi_sides_overlap(const struct coll_mpi_side *a,
 	return (uintptr_t) a->data < (uintptr_t) b->data + b->bytes &&
 	       (uintptr_t) b->data < (uintptr_t) a->data + a->bytes;
 }
+
+/* Whether a packer can take it piece by piece. */
+static inline bool coll_mpi_side_has_layout(const struct coll_mpi_side *side)
+{
+	return !side->type.dense && (side->type.layout || side->layouts);
+}
+
+void coll_mpi_side_use_packer(struct coll_mpi_side *side);
+/* Makes `own` one block of a side with a packer. What is unpacked to it is dropped. */
+void coll_mpi_side_view(struct coll_mpi_side *own, const struct coll_mpi_side *side, size_t block);
+void coll_mpi_side_release(struct coll_mpi_side *side);
 
 /* Points data at a new copy, not yet filled. Returns NULL, or why it cannot. */
 const char *coll_mpi_side_stage(struct coll_mpi_side *side);

@@ -11,7 +11,7 @@
 #define C_INTEGER (FORTRAN_INTEGER | COLL_MPI_LOGICAL)
 #define REAL (COLL_MPI_ARITHMETIC | COLL_MPI_ORDER)
 
-/* With a size, a format names one of libfabric's datatypes. */
+/* With a size, a format names one of the library's datatypes. */
 enum format {
 	SIGNED,
 	UNSIGNED,
@@ -30,23 +30,23 @@ struct predefined {
 
 static const struct {
 	enum format format;
-	enum fi_datatype datatype;
+	enum ofi_coll_datatype datatype;
 	size_t size;
 } kernels[] = {
-	{ SIGNED, FI_INT8, 1 },
-	{ SIGNED, FI_INT16, 2 },
-	{ SIGNED, FI_INT32, 4 },
-	{ SIGNED, FI_INT64, 8 },
-	{ UNSIGNED, FI_UINT8, 1 },
-	{ UNSIGNED, FI_UINT16, 2 },
-	{ UNSIGNED, FI_UINT32, 4 },
-	{ UNSIGNED, FI_UINT64, 8 },
-	{ FLOATING, FI_FLOAT, sizeof(float) },
-	{ FLOATING, FI_DOUBLE, sizeof(double) },
-	{ COMPLEX, FI_FLOAT_COMPLEX, 2 * sizeof(float) },
-	{ COMPLEX, FI_DOUBLE_COMPLEX, 2 * sizeof(double) },
-	{ LONG_DOUBLE, FI_LONG_DOUBLE, sizeof(long double) },
-	{ LONG_COMPLEX, FI_LONG_DOUBLE_COMPLEX, 2 * sizeof(long double) },
+	{ SIGNED, OFI_COLL_INT8, 1 },
+	{ SIGNED, OFI_COLL_INT16, 2 },
+	{ SIGNED, OFI_COLL_INT32, 4 },
+	{ SIGNED, OFI_COLL_INT64, 8 },
+	{ UNSIGNED, OFI_COLL_UINT8, 1 },
+	{ UNSIGNED, OFI_COLL_UINT16, 2 },
+	{ UNSIGNED, OFI_COLL_UINT32, 4 },
+	{ UNSIGNED, OFI_COLL_UINT64, 8 },
+	{ FLOATING, OFI_COLL_FLOAT, sizeof(float) },
+	{ FLOATING, OFI_COLL_DOUBLE, sizeof(double) },
+	{ COMPLEX, OFI_COLL_FLOAT_COMPLEX, 2 * sizeof(float) },
+	{ COMPLEX, OFI_COLL_DOUBLE_COMPLEX, 2 * sizeof(double) },
+	{ LONG_DOUBLE, OFI_COLL_LONG_DOUBLE, sizeof(long double) },
+	{ LONG_COMPLEX, OFI_COLL_LONG_DOUBLE_COMPLEX, 2 * sizeof(long double) },
 };
 
 static const struct predefined scalars[] = {
@@ -122,30 +122,45 @@ static const struct predefined pairs[] = {
 };
 
 const struct coll_mpi_operation coll_mpi_operations[COLL_MPI_OPERATIONS] = {
-	{ MPI_SUM, FI_SUM, COLL_MPI_ARITHMETIC },
-	{ MPI_MAX, FI_MAX, COLL_MPI_ORDER },
-	{ MPI_MIN, FI_MIN, COLL_MPI_ORDER },
-	{ MPI_PROD, FI_PROD, COLL_MPI_ARITHMETIC },
-	{ MPI_LAND, FI_LAND, COLL_MPI_LOGICAL },
-	{ MPI_LOR, FI_LOR, COLL_MPI_LOGICAL },
-	{ MPI_LXOR, FI_LXOR, COLL_MPI_LOGICAL },
-	{ MPI_BAND, FI_BAND, COLL_MPI_BITWISE },
-	{ MPI_BOR, FI_BOR, COLL_MPI_BITWISE },
-	{ MPI_BXOR, FI_BXOR, COLL_MPI_BITWISE },
-	{ MPI_MINLOC, FI_COLL_MINLOC, COLL_MPI_LOCATION },
-	{ MPI_MAXLOC, FI_COLL_MAXLOC, COLL_MPI_LOCATION },
-	{ MPI_REPLACE, FI_NOOP, 0 },
-	{ MPI_NO_OP, FI_NOOP, 0 },
-	{ MPI_OP_NULL, FI_NOOP, 0 },
-	{ (MPI_Op) 0, FI_NOOP, 0 },
+	{ MPI_SUM, OFI_COLL_SUM, COLL_MPI_ARITHMETIC },
+	{ MPI_MAX, OFI_COLL_MAX, COLL_MPI_ORDER },
+	{ MPI_MIN, OFI_COLL_MIN, COLL_MPI_ORDER },
+	{ MPI_PROD, OFI_COLL_PROD, COLL_MPI_ARITHMETIC },
+	{ MPI_LAND, OFI_COLL_LAND, COLL_MPI_LOGICAL },
+	{ MPI_LOR, OFI_COLL_LOR, COLL_MPI_LOGICAL },
+	{ MPI_LXOR, OFI_COLL_LXOR, COLL_MPI_LOGICAL },
+	{ MPI_BAND, OFI_COLL_BAND, COLL_MPI_BITWISE },
+	{ MPI_BOR, OFI_COLL_BOR, COLL_MPI_BITWISE },
+	{ MPI_BXOR, OFI_COLL_BXOR, COLL_MPI_BITWISE },
+	{ MPI_MINLOC, OFI_COLL_MINLOC, COLL_MPI_LOCATION },
+	{ MPI_MAXLOC, OFI_COLL_MAXLOC, COLL_MPI_LOCATION },
+	{ MPI_REPLACE, OFI_COLL_LAST_OP, 0 },
+	{ MPI_NO_OP, OFI_COLL_LAST_OP, 0 },
+	{ MPI_OP_NULL, OFI_COLL_LAST_OP, 0 },
+	{ (MPI_Op) 0, OFI_COLL_LAST_OP, 0 },
 };
 
 struct coll_mpi_type coll_mpi_types[COLL_MPI_TYPE_SLOTS];
 
-static void add_type(const struct coll_mpi_host *host, const struct predefined *row, bool pair)
+/* They last as long as the process. */
+static struct coll_mpi_layout *layout_of_pair(size_t value, size_t extent)
+{
+	static struct coll_mpi_layout layouts[COUNT_OF(pairs)];
+	static struct coll_mpi_node fields[COUNT_OF(pairs)][2];
+	static size_t count;
+
+	fields[count][0] = coll_mpi_node_run(0, value);
+	fields[count][1] = coll_mpi_node_run(roundup(value, sizeof(int)), sizeof(int));
+	layouts[count] = (struct coll_mpi_layout){ .references = 1,
+						   .root = coll_mpi_node_list(fields[count], 2),
+						   .extent = extent };
+	return &layouts[count++];
+}
+
+static void add_type(const struct coll_mpi_shell *shell, const struct predefined *row, bool pair)
 {
 	/* An MPI built without Fortran leaves its datatypes null or empty. */
-	size_t size = row->handle == MPI_DATATYPE_NULL ? 0 : host->type_size(row->handle);
+	size_t size = row->handle == MPI_DATATYPE_NULL ? 0 : shell->type_size(row->handle);
 	size_t value = pair ? size - sizeof(int) : size, extent = size;
 	struct coll_mpi_type *type = coll_mpi_type_slot(row->handle);
 
@@ -158,6 +173,8 @@ static void add_type(const struct coll_mpi_host *host, const struct predefined *
 					.extent = (MPI_Aint) extent,
 					.families = row->families,
 					.dense = size == extent };
+	if (!type->dense)
+		type->layout = layout_of_pair(value, extent);
 	for (size_t i = 0; i < COUNT_OF(kernels); i++) {
 		if (kernels[i].format == row->format && kernels[i].size == value) {
 			type->datatype = kernels[i].datatype;
@@ -167,10 +184,10 @@ static void add_type(const struct coll_mpi_host *host, const struct predefined *
 	}
 }
 
-void coll_mpi_types_init(const struct coll_mpi_host *host)
+void coll_mpi_types_init(const struct coll_mpi_shell *shell)
 {
 	for (size_t i = 0; i < COUNT_OF(scalars); i++)
-		add_type(host, &scalars[i], false);
+		add_type(shell, &scalars[i], false);
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
-		add_type(host, &pairs[i], true);
+		add_type(shell, &pairs[i], true);
 }

@@ -3,7 +3,7 @@
 #ifndef COLL_MPI_TYPES_H
 #define COLL_MPI_TYPES_H
 
-#include "core.h"
+#include "layout.h"
 
 /* The families of predefined operations. A datatype allows some of them. */
 enum {
@@ -17,7 +17,7 @@ enum {
 enum {
 	COLL_MPI_NO_KERNEL,
 	COLL_MPI_DIRECT_KERNEL,
-	/* In a copy, since the provider may write to the padding of a pair. */
+	/* In a copy, since the library may write to the padding of a pair. */
 	COLL_MPI_PADDED_KERNEL,
 };
 
@@ -25,9 +25,11 @@ struct coll_mpi_type {
 	MPI_Datatype handle;
 	size_t size;
 	MPI_Aint extent;
-	uint8_t datatype; /* an fi_datatype; narrow, as each call copies this struct */
+	/* Unless it is dense; but NULL too if only MPI can pack it. */
+	struct coll_mpi_layout *layout;
+	uint8_t datatype; /* an ofi_coll_datatype; narrow, as each call copies this struct */
 	uint8_t families;
-	uint8_t kernel; /* how the provider reduces it, as datatype */
+	uint8_t kernel; /* how the library reduces it, as datatype */
 	bool freeable;	/* the program made it */
 	bool dense;	/* an array of it is its own packed form */
 	/* Unless 0, it packs as a C struct with padding: so many bytes of value, then an int. */
@@ -36,7 +38,7 @@ struct coll_mpi_type {
 
 struct coll_mpi_operation {
 	MPI_Op handle;
-	enum fi_op op;
+	enum ofi_coll_op op;
 	uint8_t family;
 };
 
@@ -44,9 +46,7 @@ struct coll_mpi_operation {
 #define COLL_MPI_TYPE_SLOTS 256
 extern struct coll_mpi_type coll_mpi_types[COLL_MPI_TYPE_SLOTS];
 
-void coll_mpi_types_init(const struct coll_mpi_host *host);
-/* Asks MPI about a datatype that is not in the table. False if it is not fit for use. */
-bool coll_mpi_type_query(MPI_Datatype handle, struct coll_mpi_type *type);
+void coll_mpi_types_init(const struct coll_mpi_shell *shell);
 
 #define COLL_MPI_OPERATIONS 16
 extern const struct coll_mpi_operation coll_mpi_operations[COLL_MPI_OPERATIONS];
@@ -68,16 +68,6 @@ static inline struct coll_mpi_type *coll_mpi_type_slot(MPI_Datatype handle)
 	while (coll_mpi_types[slot].handle != handle && coll_mpi_types[slot].size)
 		slot = (slot + 1) % COLL_MPI_TYPE_SLOTS;
 	return &coll_mpi_types[slot];
-}
-
-static inline bool coll_mpi_type_find(MPI_Datatype handle, struct coll_mpi_type *type)
-{
-	const struct coll_mpi_type *slot = coll_mpi_type_slot(handle);
-
-	if (!slot->size)
-		return coll_mpi_type_query(handle, type);
-	*type = *slot;
-	return true;
 }
 
 #endif /* COLL_MPI_TYPES_H */

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Lets the provider apply an MPI operation that it has no kernel for to packed elements. */
+/* Lets the library apply an MPI operation that it has no kernel for to packed elements. */
+#include "user_op.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
-
-#include "post.h"
 
 #define BATCH_BYTES (64 * 1024)
 #define ALIGNMENT ((MPI_Aint) _Alignof(max_align_t))
@@ -67,15 +67,8 @@ static void apply(const void *in, void *inout, size_t count, void *context)
 	}
 }
 
-ssize_t coll_mpi_user_op_post(struct coll_mpi_op *op, fi_addr_t group, fi_addr_t root)
+int coll_mpi_user_op_create(struct coll_mpi_op *op)
 {
-	const struct fi_coll_ops *ops = coll_mpi_endpoint.ops;
-	ssize_t ret = ops->op_create(coll_mpi_endpoint.ep, apply, op->send.type.size,
-				     op->user.commutative ? FI_COLL_COMMUTATIVE : 0, op, &op->op);
-
-	if (ret)
-		return ret;
-	ret = coll_mpi_op_post(op, op->kind, group, root);
-	ops->op_free(coll_mpi_endpoint.ep, op->op);
-	return ret;
+	return ofi_coll_op_create(coll_mpi_job.world, apply, op->send.type.size,
+				  op->user.commutative ? OFI_COLL_COMMUTATIVE : 0, op, &op->op);
 }

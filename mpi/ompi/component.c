@@ -5,8 +5,19 @@
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 #include "ompi/proc/proc.h"
-#include "opal/mca/pmix/pmix.h"
 #include "opal/runtime/opal_progress.h"
+#if OMPI_MAJOR_VERSION >= 5
+#include "opal/mca/pmix/pmix-internal.h"
+#define MODEX_SCOPE PMIX_GLOBAL
+#else
+#include "opal/mca/pmix/pmix.h"
+#define MODEX_SCOPE OPAL_PMIX_GLOBAL
+#endif
+
+#include "core/run.h"
+#include "core/start.h"
+#include "messages.h"
+#include "request.h"
 
 COLL_MPI_EXPORT extern mca_coll_base_component_t mca_coll_ofi_component;
 
@@ -30,8 +41,8 @@ static int component_register(void)
 	add_parameter("verbose", "1 prints at finalize how many calls were carried and fell back",
 		      MCA_BASE_VAR_TYPE_INT, &verbose);
 	add_parameter("provider",
-		      "The lower libfabric provider, such as \"tcp;ofi_rxm\" (default: the best "
-		      "one that works on all ranks)",
+		      "A provider of libfabric's to use between nodes, such as \"net\" (default: "
+		      "Open MPI's own messages)",
 		      MCA_BASE_VAR_TYPE_STRING, &provider);
 	add_parameter("np", "The smallest communicator that the component takes",
 		      MCA_BASE_VAR_TYPE_INT, &min_ranks);
@@ -50,9 +61,9 @@ static int component_open(void)
 	int ret;
 
 	/* ompi_info opens components with no job around them. */
-	if (!opal_pmix.put || ompi_mpi_state != OMPI_MPI_STATE_INIT_STARTED)
+	if (ompi_mpi_state != OMPI_MPI_STATE_INIT_STARTED)
 		return OMPI_SUCCESS;
-	OPAL_MODEX_SEND(ret, OPAL_PMIX_GLOBAL, &mca_coll_ofi_component.collm_version, &mine,
+	OPAL_MODEX_SEND(ret, MODEX_SCOPE, &mca_coll_ofi_component.collm_version, &mine,
 			sizeof(mine));
 	return ret;
 }
@@ -118,17 +129,21 @@ static bool type_is_internal(MPI_Datatype type)
 	return !type->args && !ompi_datatype_is_predefined(type);
 }
 
+static void progress(void)
+{
+	opal_progress();
+}
+
 static void start(void)
 {
-	struct coll_mpi_host host = {
+	struct coll_mpi_shell shell = {
 		.rank = ompi_comm_rank(MPI_COMM_WORLD),
 		.size = ompi_comm_size(MPI_COMM_WORLD),
 		.threaded = opal_using_threads(),
 		.verbose = verbose > 0,
-		.lower = provider && *provider ? provider : NULL,
-		.provider_dir = "../libfabric",
+		.provider = provider && *provider ? provider : NULL,
 		.allgather = world_allgather,
-		.progress = opal_progress,
+		.progress = progress,
 		.type_size = type_size,
 		.type_is_internal = type_is_internal,
 	};
@@ -136,22 +151,44 @@ static void start(void)
 	if (!all_ranks_take_part())
 		return;
 	attempted = true;
-	started = coll_mpi_start(&host);
+	shell.messages = coll_ofi_messages();
+	started = coll_mpi_start(&shell);
 	if (started) {
 		opal_progress_register(coll_mpi_progress);
 		coll_ofi_requests_start();
 	}
 }
 
+static void stop(void)
+{
+	if (started) {
+		coll_ofi_requests_stop();
+		opal_progress_unregister(coll_mpi_progress);
+	}
+	if (attempted)
+		coll_mpi_stop();
+	attempted = started = false;
+}
+
+/* Open MPI's own collectives are the ones that know its fault tolerance. */
+static bool is_fault_tolerant(void)
+{
+#if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
+	return ompi_ftmpi_enabled;
+#else
+	return false;
+#endif
+}
+
+/* The world is asked about first, by all ranks, inside MPI_Init. It ends before the PML does. */
 static mca_coll_base_module_t *comm_query(ompi_communicator_t *comm, int *module_priority)
 {
-	if (priority < 0 || ompi_comm_size(comm) < min_ranks)
+	if (priority < 0 || ompi_comm_size(comm) < min_ranks || is_fault_tolerant())
 		return NULL;
-	/* The world is asked about first, by all ranks, inside MPI_Init. */
 	if (comm == MPI_COMM_WORLD)
 		start();
 	*module_priority = priority;
-	return attempted ? coll_ofi_module_create(started) : NULL;
+	return attempted ? coll_ofi_module_create(comm == MPI_COMM_WORLD ? stop : NULL) : NULL;
 }
 
 static int init_query(bool progress_threads, bool mpi_threads)
@@ -161,19 +198,17 @@ static int init_query(bool progress_threads, bool mpi_threads)
 
 static int component_close(void)
 {
-	if (started) {
-		coll_ofi_requests_stop();
-		opal_progress_unregister(coll_mpi_progress);
-	}
-	if (attempted)
-		coll_mpi_stop();
-	attempted = started = false;
+	coll_ofi_modules_cleanup();
 	return OMPI_SUCCESS;
 }
 
 mca_coll_base_component_t mca_coll_ofi_component = {
 	.collm_version = {
+#if OMPI_MAJOR_VERSION >= 5
+		MCA_COLL_BASE_VERSION_2_4_0,
+#else
 		MCA_COLL_BASE_VERSION_2_0_0,
+#endif
 		.mca_component_name = "ofi",
 		MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
 				      OMPI_RELEASE_VERSION),

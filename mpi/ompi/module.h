@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the component's parts share. */
+/* The component's module for one communicator. */
 #ifndef COLL_OFI_MODULE_H
 #define COLL_OFI_MODULE_H
 
@@ -10,15 +10,9 @@
 
 #include "core/core.h"
 
-/* module.c. If the provider has not started, the module only counts the calls that it hands on. */
-mca_coll_base_module_t *coll_ofi_module_create(bool started);
-
-/* request.c */
-void coll_ofi_requests_start(void);
-void coll_ofi_requests_stop(void);
-/* Sets the handle to an active request of Open MPI's. NULL when memory runs out. */
-struct coll_mpi_request *coll_ofi_request_take(ompi_communicator_t *comm, ompi_request_t **handle);
-/* For a request that is complete, or was never posted. */
-void coll_ofi_request_give_back(ompi_request_t **handle);
+/* If the library has not started, it only counts the calls that it hands on. `at_end` may be NULL.
+ */
+mca_coll_base_module_t *coll_ofi_module_create(void (*at_end)(void));
+void coll_ofi_modules_cleanup(void);
 
 #endif /* COLL_OFI_MODULE_H */

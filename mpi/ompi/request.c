@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Gives the component's nonblocking calls Open MPI's requests. */
-#include "module.h"
+/* Makes the requests, and waits for them without Open MPI's progress engine. */
+#include "request.h"
 
 #include "ompi/mca/coll/base/coll_base_util.h"
 
@@ -8,6 +8,9 @@
 typedef struct coll_ofi_request {
 	ompi_coll_base_nbc_request_t super;
 	struct coll_mpi_request core;
+	struct coll_mpi_persistent *persistent;
+	/* Set just before Open MPI is told, after which the request may be gone. */
+	int ended;
 	struct coll_ofi_request *next; /* among the spares */
 } coll_ofi_request_t;
 
@@ -37,6 +40,13 @@ void coll_ofi_request_give_back(ompi_request_t **handle)
 
 	*handle = MPI_REQUEST_NULL;
 	OMPI_REQUEST_FINI(&request->super.super);
+	OBJ_RELEASE(request->super.super.req_mpi_object.comm);
+	if (request->persistent) {
+		/* The bindings have put functions of their own in it. */
+		coll_mpi_persistent_free(request->persistent);
+		request_destroy(request);
+		return;
+	}
 	if (!try_lock_spares()) {
 		request_destroy(request);
 		return;
@@ -61,11 +71,38 @@ static int request_cancel(ompi_request_t *request, int complete)
 
 static void request_complete(struct coll_mpi_request *core, int error)
 {
-	ompi_request_t *request =
-		(ompi_request_t *) ((char *) core - offsetof(coll_ofi_request_t, core));
+	coll_ofi_request_t *request =
+		(coll_ofi_request_t *) ((char *) core - offsetof(coll_ofi_request_t, core));
 
-	request->req_status.MPI_ERROR = error;
-	ompi_request_complete(request, true);
+	request->super.super.req_status.MPI_ERROR = error;
+	/* Open MPI 4 gives a collective's error to the world's handler, but a message's to its own.
+	 */
+	if (error)
+		request->super.super.req_type = OMPI_REQUEST_PML;
+	__atomic_store_n(&request->ended, 1, __ATOMIC_RELEASE);
+	ompi_request_complete(&request->super.super, true);
+}
+
+static void activate(coll_ofi_request_t *request)
+{
+	ompi_request_t *base = &request->super.super;
+
+	base->req_type = OMPI_REQUEST_COLL;
+	base->req_complete = REQUEST_PENDING;
+	base->req_state = OMPI_REQUEST_ACTIVE;
+	base->req_status.MPI_ERROR = MPI_SUCCESS;
+	request->ended = 0;
+}
+
+static int request_start(size_t count, ompi_request_t **requests)
+{
+	for (size_t i = 0; i < count; i++) {
+		coll_ofi_request_t *request = (coll_ofi_request_t *) requests[i];
+
+		activate(request);
+		coll_mpi_persistent_start(request->persistent, &request->core);
+	}
+	return OMPI_SUCCESS;
 }
 
 static void request_construct(coll_ofi_request_t *request)
@@ -74,6 +111,7 @@ static void request_construct(coll_ofi_request_t *request)
 
 	base->req_type = OMPI_REQUEST_COLL;
 	base->req_status = ompi_status_empty;
+	base->req_start = request_start;
 	base->req_free = request_free;
 	base->req_cancel = request_cancel;
 	request->core.complete = request_complete;
@@ -100,17 +138,21 @@ static coll_ofi_request_t *take_spare(void)
 	return request;
 }
 
-struct coll_mpi_request *coll_ofi_request_take(ompi_communicator_t *comm, ompi_request_t **handle)
+struct coll_mpi_request *coll_ofi_request_take(ompi_communicator_t *comm,
+					       struct coll_mpi_persistent *persistent,
+					       ompi_request_t **handle)
 {
 	coll_ofi_request_t *request = take_spare() ?: request_create();
 	ompi_request_t *base = (ompi_request_t *) request;
 
 	if (!request)
 		return NULL;
-	OMPI_REQUEST_INIT(base, false);
-	base->req_state = OMPI_REQUEST_ACTIVE;
-	base->req_status.MPI_ERROR = MPI_SUCCESS;
+	OMPI_REQUEST_INIT(base, persistent != NULL);
+	request->persistent = persistent;
+	if (!persistent)
+		activate(request);
 	base->req_mpi_object.comm = comm;
+	OBJ_RETAIN(comm);
 	/* The bindings note here what they retain for the call, and may leave an earlier call's. */
 	memset(&request->super.data, 0, sizeof(request->super.data));
 	*handle = base;
@@ -122,20 +164,19 @@ static ompi_request_wait_all_fn_t usual_wait_all;
 
 static bool is_ours(const ompi_request_t *request)
 {
-	return request->req_free == request_free;
+	return request->req_cancel == request_cancel;
 }
 
-/* Open MPI's own wait runs every component's progress between two polls of the provider. */
-static bool ends_soon(const ompi_request_t *request)
+/* Open MPI's own wait would run every component's progress between two of the library's polls. */
+static void await(ompi_request_t *request)
 {
-	return is_ours(request) &&
-	       (REQUEST_COMPLETE(request) ||
-		coll_mpi_poll_briefly(&((const coll_ofi_request_t *) request)->core));
+	if (is_ours(request) && !REQUEST_COMPLETE(request))
+		ofi_coll_wait_for(coll_mpi_job.world, &((coll_ofi_request_t *) request)->ended);
 }
 
 static int wait_one(ompi_request_t **request, ompi_status_public_t *status)
 {
-	ends_soon(*request);
+	await(*request);
 	return usual_wait(request, status);
 }
 
@@ -185,8 +226,11 @@ static int wait_all_threaded(size_t count, ompi_request_t **requests,
 
 static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
-	for (size_t i = 0; i < count && ends_soon(requests[i]); i++)
-		;
+	for (size_t i = 0; i < count && is_ours(requests[i]); i++) {
+		await(requests[i]);
+		if (requests[i]->req_status.MPI_ERROR)
+			break;
+	}
 	return opal_using_threads() ? wait_all_threaded(count, requests, statuses)
 				    : usual_wait_all(count, requests, statuses);
 }

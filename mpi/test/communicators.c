@@ -161,3 +161,27 @@ void blocking_calls_may_overlap_idup(void)
 	MPI_Comm_free(&child);
 	MPI_Comm_free(&parent);
 }
+
+/* Each gets an id that others have had, with other members, and that ranks outside it still hold.
+ */
+void groups_may_make_communicators_again_and_again(void)
+{
+	MPI_Group everyone, group;
+
+	MPI_Comm_group(MPI_COMM_WORLD, &everyone);
+	for (int round = 0; round < 40; round++) {
+		int range[][3] = { { round % world_size, world_size - 1, 1 + round % 2 } }, own;
+		MPI_Comm comm;
+
+		MPI_Group_range_incl(everyone, 1, range, &group);
+		MPI_Group_rank(group, &own);
+		if (own != MPI_UNDEFINED) {
+			MPI_Comm_create_group(MPI_COMM_WORLD, group, round, &comm);
+			if (round % 3)
+				check_sum(comm, round);
+			MPI_Comm_free(&comm);
+		}
+		MPI_Group_free(&group);
+	}
+	MPI_Group_free(&everyone);
+}

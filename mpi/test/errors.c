@@ -135,6 +135,22 @@ void waitall_reports_a_failure_beside_a_pending_message(void)
 	end(comm);
 }
 
+/* The world's handler would end the job. */
+void a_failure_goes_to_its_own_communicators_handler(void)
+{
+	int values[2] = { 0 };
+	MPI_Request request;
+	MPI_Comm comm;
+
+	if (!carrying || world_size == 1)
+		return;
+	comm = begin();
+	set_handlers(MPI_ERRORS_ARE_FATAL);
+	MPI_Iallreduce(MPI_IN_PLACE, values, world_rank ? 1 : 2, MPI_INT, MPI_SUM, comm, &request);
+	check_error(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER, "ofi_coll: mismatch");
+	end(comm);
+}
+
 void one_ranks_refusal_fails_all(void)
 {
 	int mine[2] = { 0 }, all[MAX_RANKS], count = world_rank ? 1 : 2;

@@ -10,7 +10,7 @@
 #include "test.h"
 
 int world_rank, world_size;
-bool carrying;
+bool carrying, has_threads;
 char context[160];
 
 static const char *running = "start";
@@ -152,6 +152,7 @@ int main(int argc, char **argv)
 	signal(SIGINT, on_signal);
 	signal(SIGTERM, on_signal);
 	MPI_Init_thread(NULL, NULL, level, &provided);
+	has_threads = provided == MPI_THREAD_MULTIPLE;
 	SHARE_CORES();
 	MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &world_size);

@@ -233,7 +233,7 @@ void fallbacks_may_lie_between_carried_calls(void)
 	check_sum(MPI_COMM_WORLD, 8);
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 	check_summed_ramps(values, LONG_COUNT);
-	check_counts(then, 3, 2);
+	check_counts(then, 4, 1);
 	if (world_size > 1)
 		check_intercommunicator();
 }

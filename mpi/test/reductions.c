@@ -389,3 +389,16 @@ void operation_and_datatype_may_be_freed_while_in_use(void)
 	MPI_Op_free(&other);
 	MPI_Type_free(&whole_map);
 }
+
+void in_place_reduce_scatter_writes_only_its_result(void)
+{
+	int values[2 * MAX_RANKS];
+
+	for (int i = 0; i < 2 * world_size; i++)
+		values[i] = world_rank + i;
+	MPI_Reduce_scatter_block(MPI_IN_PLACE, values, 2, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+	CHECK(values[0] == serial_sum(2 * world_rank) &&
+	      values[1] == serial_sum(2 * world_rank + 1));
+	for (int i = 2; carrying && i < 2 * world_size; i++)
+		CHECK(values[i] == world_rank + i);
+}

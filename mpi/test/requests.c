@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Completes a nonblocking collective in each of the ways that MPI has. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "test.h"
 
@@ -79,4 +80,24 @@ void every_wait_and_test_completes_a_call(void)
 		CHECK(sum == serial_sum(how) && echo == world_rank);
 		check_counts(then, 1, 0);
 	}
+}
+
+/* In quadratic time it would outlast the job. */
+void waitall_takes_a_long_list_in_linear_time(void)
+{
+	enum {
+		RECEIVES = 100000
+	};
+	MPI_Request *requests = allocate((RECEIVES + 1) * sizeof(MPI_Request));
+	int sum, *values = allocate(RECEIVES * sizeof(int));
+
+	for (int i = 0; i < RECEIVES; i++)
+		MPI_Irecv(&values[i], 1, MPI_INT, 0, 0, MPI_COMM_SELF, &requests[RECEIVES - i]);
+	start_sum(MPI_COMM_WORLD, 5, &sum, &requests[0]);
+	for (int i = 0; i < RECEIVES; i++)
+		MPI_Send(&i, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+	CHECK(!MPI_Waitall(RECEIVES + 1, requests, (MPI_Status *volatile){ MPI_STATUSES_IGNORE }));
+	CHECK(sum == serial_sum(5) && values[RECEIVES - 1] == RECEIVES - 1);
+	free(requests);
+	free(values);
 }

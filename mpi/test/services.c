@@ -44,6 +44,94 @@ void callbacks_may_use_a_communicator_that_is_being_freed(void)
 	}
 }
 
+static int count_copies(MPI_Comm comm, int keyval, void *state, void *value, void *copy,
+			int *copied)
+{
+	int ranks = 0;
+
+	count_ranks(comm, keyval, &ranks, state);
+	*(void **) copy = value;
+	*copied = ranks == world_size;
+	return MPI_SUCCESS;
+}
+
+/* With so many, one more attribute makes Open MPI rebuild the table that it is walking. */
+void copy_callbacks_may_make_a_first_collective(void)
+{
+	for (int count = 12; count <= 17; count++) {
+		int keyvals[17], found, *value;
+		MPI_Comm comm, copy;
+
+		MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+		for (int i = 0; i < count; i++) {
+			MPI_Comm_create_keyval(count_copies, MPI_COMM_NULL_DELETE_FN, &keyvals[i],
+					       NULL);
+			MPI_Comm_set_attr(comm, keyvals[i], &keyvals[i]);
+		}
+		MPI_Comm_dup(comm, &copy);
+		for (int i = 0; i < count; i++) {
+			MPI_Comm_get_attr(copy, keyvals[i], &value, &found);
+			CHECK(found && value == &keyvals[i]);
+			MPI_Comm_free_keyval(&keyvals[i]);
+		}
+		MPI_Comm_free(&copy);
+		MPI_Comm_free(&comm);
+	}
+}
+
+static int copy_value(MPI_Comm comm, int keyval, void *state, void *value, void *copy, int *copied)
+{
+	*(void **) copy = value;
+	*copied = true;
+	return MPI_SUCCESS;
+}
+
+/* MPI copies the attribute to communicators of its own, and frees those by itself. */
+void callbacks_of_windows_and_files_may_run_collectives(void)
+{
+	int keyval, ranks = 0, *slot;
+	MPI_Comm comm;
+	MPI_Win window;
+	MPI_File file;
+
+	MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+	MPI_Comm_create_keyval(copy_value, count_ranks, &keyval, NULL);
+	MPI_Comm_set_attr(comm, keyval, &ranks);
+	if (world_size > 1) {
+		MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, comm, &slot, &window);
+		MPI_Win_free(&window);
+	}
+	CHECK(!MPI_File_open(comm, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
+	MPI_File_close(&file);
+	MPI_Comm_free(&comm);
+	MPI_Comm_free_keyval(&keyval);
+	CHECK(ranks == world_size);
+	MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2, 0, &comm);
+	check_sum(comm, 18);
+	MPI_Comm_free(&comm);
+}
+
+void a_rank_in_a_barrier_serves_locks(void)
+{
+	for (int round = 0; round < 10; round++) {
+		MPI_Win window;
+		int *slot;
+
+		MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &slot,
+				 &window);
+		*slot = 0;
+		MPI_Barrier(MPI_COMM_WORLD);
+		for (int i = 0; world_rank && i < 20; i++) {
+			MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+			MPI_Accumulate(&(int){ 1 }, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, window);
+			MPI_Win_unlock(0, window);
+		}
+		MPI_Barrier(MPI_COMM_WORLD);
+		CHECK(*slot == (world_rank ? 0 : 20 * (world_size - 1)));
+		MPI_Win_free(&window);
+	}
+}
+
 static MPI_Comm last_comm;
 static MPI_Request last_request;
 

@@ -14,7 +14,7 @@
 
 extern int world_rank, world_size;
 /* Whether ofi_coll is meant to carry the calls. */
-extern bool carrying;
+extern bool carrying, has_threads;
 /* Named in a failure's message. */
 extern char context[160];
 
@@ -129,10 +129,23 @@ void compare_reductions(const struct twins *twins, int count);
 	X(blocks_may_be_sent_twice_and_from_between_others) \
 	X(a_rank_with_no_data_needs_no_buffer) \
 	X(reductions_give_what_mpi_gives) \
+	X(in_place_reduce_scatter_writes_only_its_result) \
 	X(every_predefined_operation_and_datatype_works) \
 	X(operation_falls_back_only_on_elements_over_64_kib) \
 	X(operation_and_datatype_may_be_freed_while_in_use) \
 	X(operation_may_write_whole_elements_of_any_extent) \
+	X(operation_may_take_a_lock_that_a_posting_thread_holds) \
+	X(blocking_calls_operation_runs_on_its_own_thread) \
+	X(operation_on_large_elements_needs_little_stack) \
+	X(random_datatypes_move_what_mpi_packs) \
+	X(columns_are_gathered_with_no_copy) \
+	X(alltoallw_takes_a_datatype_for_each_block) \
+	X(neighbors_on_a_grid_get_their_blocks) \
+	X(blocks_for_no_neighbor_are_not_touched) \
+	X(neighbors_in_a_graph_may_repeat) \
+	X(persistent_calls_may_start_in_any_order) \
+	X(large_count_calls_match_the_others) \
+	X(a_rank_with_no_data_needs_no_datatype) \
 	X(split_communicators_work) \
 	X(freed_communicators_make_way_for_new_ones) \
 	X(thousands_of_communicators_can_be_live) \
@@ -152,10 +165,16 @@ void compare_reductions(const struct twins *twins, int count);
 	X(threads_may_make_and_free_objects_at_once) \
 	X(graphs_windows_and_files_work) \
 	X(callbacks_may_use_a_communicator_that_is_being_freed) \
+	X(copy_callbacks_may_make_a_first_collective) \
+	X(callbacks_of_windows_and_files_may_run_collectives) \
+	X(a_rank_in_a_barrier_serves_locks) \
+	X(groups_may_make_communicators_again_and_again) \
+	X(waitall_takes_a_long_list_in_linear_time) \
 	X(mpi_reports_bad_arguments) \
 	X(mismatch_reaches_the_error_handler) \
 	X(every_wait_and_test_reports_a_failure) \
 	X(waitall_reports_a_failure_beside_a_pending_message) \
+	X(a_failure_goes_to_its_own_communicators_handler) \
 	X(one_ranks_refusal_fails_all) \
 	X(signal_handlers_stay_the_programs) \
 	X(callbacks_may_run_collectives_in_finalize)

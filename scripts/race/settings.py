@@ -105,6 +105,7 @@ PRELOAD = replace(
     witness=Witness({"FI_LOG_LEVEL": "info"}, ALL_CARRIED),
 )
 STACKED = replace(over_ofi(PROVIDER).with_env(**FIND_PROVIDER), targets=(PROVIDER_TARGET,))
+OWN_TCP = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
 BARE = {"ompi4": over_ofi(LOWER_PROVIDER)}
 
 APPS = Setting("the application race", COMPONENT, NODE_PEERS, batch_ms=12, apps=True)
@@ -112,6 +113,12 @@ APPS = Setting("the application race", COMPONENT, NODE_PEERS, batch_ms=12, apps=
 SETTINGS = {
     "apps": APPS,
     "idle": replace(APPS, title="beside idle ones, against the same alone", idle=46),
+    "apps-tcp": replace(
+        APPS,
+        title="the application race over TCP, against plain Open MPI",
+        ours=COMPONENT.with_env(FI_OFI_COLL_SHM="0", **OWN_TCP),
+        peers={"ompi4": OMPI4.with_env(**OWN_TCP)},
+    ),
     "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS),
     "node-rewrite": Setting("on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True),
     "crowded": Setting(

@@ -24,7 +24,7 @@ uint32_t coll_duplicate_next_path(const struct coll_group *parent)
 	size_t generation = generation_of(parent->path);
 	uint32_t field = generation < coll_countof(fields) ? fields[generation] : 0;
 
-	if (!field || parent->duplicates == field / one_in(field))
+	if (!field || coll_is_named(parent->origin) || parent->duplicates == field / one_in(field))
 		return 0;
 	return parent->path | (parent->duplicates + 1) * one_in(field);
 }
@@ -45,6 +45,8 @@ void coll_duplicate_leave(struct coll_group *group)
 {
 	if (group->hh.tbl)
 		HASH_DELETE(hh, group->engine->duplicates, group);
+	if (coll_is_named(group->origin))
+		group->engine->nursery->closed[group->key % COLL_CLOSED_NAMES] = group->key;
 }
 
 struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_t origin,
@@ -64,14 +66,21 @@ struct coll_group *coll_duplicate_parent(const struct coll_group *group)
 {
 	size_t generation = generation_of(group->path);
 
-	return generation ? coll_engine_group_at(group->engine, group->origin,
-						 group->path & ~fields[generation - 1])
-			  : NULL;
+	return generation && !coll_is_named(group->origin)
+		       ? coll_engine_group_at(group->engine, group->origin,
+					      group->path & ~fields[generation - 1])
+		       : NULL;
 }
 
 struct coll_group *coll_duplicate_keeper(const struct coll_engine *engine, uint32_t origin,
 					 uint32_t path)
 {
+	struct coll_nursery *nursery = engine->nursery;
+	uint64_t key = key_of(origin, path);
+
+	if (coll_is_named(origin))
+		return nursery && nursery->closed[key % COLL_CLOSED_NAMES] != key ? &nursery->keeper
+										  : NULL;
 	for (size_t generation = generation_of(path); generation--;) {
 		uint32_t field = fields[generation];
 		struct coll_group *parent = coll_engine_group_at(engine, origin, path & ~field);

@@ -3,11 +3,19 @@
  * Names for duplicates, on which members agree with no message. A duplicate keeps the handles of
  * the group that it descends from, and adds a path: its number among its parent's duplicates, below
  * its parent's own path. Each generation has fewer bits of the path than the last.
+ *
+ * A named group needs no message either, nor any order among its parent's children: its handle and
+ * path are a digest of a name that its members agree on.
  */
 #ifndef COLL_DUPLICATE_H
 #define COLL_DUPLICATE_H
 
 #include "engine/state.h"
+
+static inline bool coll_is_named(uint32_t origin)
+{
+	return origin & COLL_NAMED_HANDLE;
+}
 
 /* The path of the parent's next duplicate; or 0, on every member alike, if it has run out. */
 uint32_t coll_duplicate_next_path(const struct coll_group *parent);

@@ -29,6 +29,7 @@ int coll_engine_init(struct coll_engine *engine)
 						     .lost = coll_notice_lost };
 	coll_list_init(&engine->busy);
 	coll_list_init(&engine->runnable);
+	coll_list_init(&engine->deferred);
 	engine->epoch = coll_epoch_now();
 
 	engine->schedules.pool = &engine->pool;

@@ -32,7 +32,7 @@ static COLL_HOT void start_send(struct coll_run *run, struct coll_task *task)
 	struct coll_transport *transport = peer->transport;
 	char *buf = coll_run_locate(run, task->data);
 
-	if (coll_likely(task->len <= transport->put_max &&
+	if (coll_likely(task->len <= transport->put_max && !coll_is_packed(buf) &&
 			coll_credit_suffices(run->group, task->member, task->len) &&
 			!coll_credit_is_due(run->group, task->member) &&
 			transport->ops->put(peer, &task->hdr, buf, task->len))) {
@@ -87,11 +87,11 @@ static COLL_HOT void run_locally(struct coll_run *run, struct coll_task *task)
 	const struct coll_reduction *reduction = run->request->reduction;
 	char *to = coll_run_locate(run, task->data), *from = coll_run_locate(run, task->left);
 
-	if (task->kernel && task->len)
+	if (!task->kernel && to != from)
+		coll_task_copy(task, to, from, task->len);
+	else if (task->kernel && task->len && !run->is_deferred)
 		task->kernel(to, from, coll_run_locate(run, task->right),
 			     task->len / reduction->element_size, reduction);
-	else if (to != from)
-		coll_task_copy(task, to, from, task->len);
 	coll_task_finish(task);
 }
 

@@ -167,6 +167,25 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 	return 0;
 }
 
+int coll_group_name(struct coll_group *group, uint64_t name)
+{
+	struct coll_group *keeper = &group->engine->nursery->keeper;
+	uint32_t origin = COLL_NAMED_HANDLE | (uint32_t) (name >> 32), path = (uint32_t) name ?: 1;
+
+	if (!coll_duplicate_keeper(group->engine, origin, path) ||
+	    coll_duplicate_find(group->engine, origin, path))
+		return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_CTRL,
+				   "these ranks have used this name before");
+	group->origin = origin;
+	group->path = path;
+	for (uint32_t rank = 0; rank < coll_group_size(group); rank++)
+		group->members[rank].handle = origin;
+	if (coll_duplicate_enter(group))
+		return -FI_ENOMEM;
+	coll_unexpected_hand_over(&keeper->early, group);
+	return 0;
+}
+
 void coll_group_skip_duplicate(struct coll_group *parent)
 {
 	uint32_t own = coll_group_rank(parent), path = coll_duplicate_next_path(parent);
@@ -218,7 +237,8 @@ static void say_farewell(struct coll_group *group)
 
 void coll_group_close(struct coll_group *group)
 {
-	bool tells = group->started && !group->engine->closing;
+	/* A named group is meant to be cheap, so its members find out by asking. */
+	bool tells = group->started && !group->engine->closing && !coll_is_named(group->origin);
 
 	/* What has arrived is read before anything is sent that a closed socket would refuse. */
 	if (tells && group->remote)

@@ -19,6 +19,8 @@ int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool ove
  * peers; the caller then starts it. The parent has a path left (duplicate.h).
  */
 int coll_group_make_duplicate(struct coll_group *group, struct coll_group *parent);
+/* Names a group that was just opened. The caller gives it its peers, and starts it. */
+int coll_group_name(struct coll_group *group, uint64_t name);
 /* In its place, for lack of memory: passes over the path, and breaks the others' duplicates. */
 void coll_group_skip_duplicate(struct coll_group *parent);
 /* The first part of a close: breaks the group if it has requests that cannot finish now. */

@@ -183,11 +183,13 @@ static COLL_COLD void keep_for_duplicate(struct coll_engine *engine, const struc
 {
 	struct coll_group *keeper = coll_duplicate_keeper(engine, msg->hdr->handle, msg->hdr->path);
 
+	if (msg->hdr->handle == COLL_ASIDE_HANDLE && engine->deliver_aside)
+		engine->deliver_aside(engine, msg);
 	hear_of_split(engine, msg->hdr);
 	if (!keeper || coll_group_is_broken(keeper))
 		return;
 	/* Credit does not bound word of closes. A member that misses it finds out by a probe. */
-	if (coll_hdr_kind(msg->hdr) != COLL_MSG_BREAK ||
+	if (coll_hdr_kind(msg->hdr) != COLL_MSG_BREAK || coll_is_named(msg->hdr->handle) ||
 	    coll_duplicate_lead(keeper, msg->hdr->path) <= 2 * COLL_MOST_DUPLICATES_AHEAD)
 		coll_unexpected_keep(keeper, &keeper->early, msg);
 }

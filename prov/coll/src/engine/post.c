@@ -42,6 +42,7 @@ static COLL_HOT int prepare(struct coll_group *group, const struct coll_desc *de
 	if (coll_unlikely(user_op)) {
 		coll_reduction_init_user(&(*spare)->user_reduction, user_op->fn, user_op->context,
 					 user_op->element_size, user_op->commutative);
+		(*spare)->user_reduction.stage = group->engine->schedules.user_ops.stage;
 		(*spare)->reduction = &(*spare)->user_reduction;
 	}
 	return 0;
@@ -72,6 +73,7 @@ static COLL_HOT int submit(struct coll_group *group, const struct coll_desc *des
 	coll_spare_take(group, request);
 	request->buffers[COLL_INPUT] = (uintptr_t) desc->input;
 	request->buffers[COLL_RESULT] = (uintptr_t) desc->result;
+	request->packers = desc->packers;
 	request->windows = request->depth = 1;
 	if (coll_unlikely(request->bytes > schedule->window)) {
 		request->windows = howmany(request->bytes, schedule->window);

@@ -17,6 +17,8 @@ struct coll_desc {
 	void *result;
 	/* Where blocks vary, of the buffer that has only this member's block. */
 	size_t count;
+	/* Two, which outlast the call, if either buffer is packed. Not in a reduction. */
+	const struct ofi_coll_packer *packers;
 	/* For the engine's `complete`. */
 	void *context;
 	bool wants_completion;
@@ -25,8 +27,8 @@ struct coll_desc {
 };
 
 /*
- * The group has started, and has fewer than COLL_MAX_OUTSTANDING requests. Errors are logged, and
- * take no place in its order. The request may complete within the call.
+ * The group has started. Errors are logged, and take no place in its order.
+ * The request may complete within the call.
  */
 int coll_post(struct coll_group *group, const struct coll_desc *desc);
 /* The core's own allgather, not in place. It reports to `complete`, and is in no statistics. */

@@ -42,6 +42,8 @@ static void prepare_xfer(struct coll_task *task)
 
 	coll_list_init(&xfer->entry);
 	xfer->len = task->len;
+	xfer->packers = coll_is_packed(xfer->buf) ? task->run->request->packers : NULL;
+	xfer->indirect = xfer->packers || (task->kernel && task->operand == xfer->buf);
 	xfer->cookie = 0;
 	xfer->moved = 0;
 	xfer->in_flight = 0;
@@ -149,7 +151,7 @@ void coll_task_send(struct coll_task *task)
 	xfer->content = xfer->fanout > 1 ? content_of(task) : 0;
 	protocol = protocol_of(task);
 	xfer->streamed = protocol == COLL_PROTOCOL_STREAM;
-	if (protocol == COLL_PROTOCOL_PULL && xfer->peer->pulls)
+	if (protocol == COLL_PROTOCOL_PULL && xfer->peer->pulls && !xfer->packers)
 		offer(task);
 	else if (xfer->len > xfer->peer->transport->eager_max)
 		coll_task_wait(task, COLL_UNASKED);
@@ -181,7 +183,7 @@ static int pull_in_steps(struct coll_task *task, const struct coll_offer *offer,
 
 	while (task->missing) {
 		size_t offset = xfer->len - task->missing, missing = task->missing;
-		size_t len = task->kernel ? MIN(missing, PULL_STEP) : missing;
+		size_t len = task->kernel || bounce ? MIN(missing, PULL_STEP) : missing;
 		char *to = bounce ?: xfer->buf + offset;
 		int ret = ops_of(task)->pull(xfer->peer, offer, offset, to, len);
 
@@ -199,13 +201,12 @@ static void pull(struct coll_task *task, const struct coll_offer *offer)
 {
 	struct coll_pool *pool = &task->run->group->engine->pool;
 	struct coll_xfer *xfer = &task->xfer;
-	bool holds_operand = task->kernel && task->operand == xfer->buf;
 	char *bounce;
 	int ret;
 
 	prepare_xfer(task);
-	bounce = holds_operand ? coll_pool_get(pool, PULL_STEP) : NULL;
-	ret = holds_operand && !bounce
+	bounce = xfer->indirect ? coll_pool_get(pool, PULL_STEP) : NULL;
+	ret = xfer->indirect && !bounce
 		      ? COLL_REFUSE(FI_ENOMEM, FI_LOG_EP_DATA,
 				    "single copy is not used for a message: out of memory")
 		      : pull_in_steps(task, offer, bounce);

@@ -26,6 +26,7 @@ struct coll_request {
 	struct coll_run *runs[COLL_MAX_DEPTH];
 
 	uintptr_t buffers[COLL_SCRATCH];
+	const struct ofi_coll_packer *packers;
 	struct coll_extent reads, writes;
 	/* Of the vector, or of the longest block; and its share of the group's active_bytes. */
 	size_t bytes, weight;
@@ -108,7 +109,7 @@ struct coll_run {
 	struct coll_request *request;
 	struct coll_task *first_root;
 	uint32_t unfinished, task_count;
-	bool is_last, traced;
+	bool is_last, traced, is_deferred;
 	/* It waits for the request's other runs to catch up. */
 	bool held_back;
 	uint64_t window, content;

@@ -84,6 +84,7 @@ static struct coll_run *create(struct coll_group *group, struct coll_request *re
 				  .request = request,
 				  .task_count = plan->item_count,
 				  .traced = group->engine->trace,
+				  .is_deferred = request->schedule->is_deferred,
 				  .laid_out_for = SIZE_MAX };
 	for (uint32_t i = plan->item_count; i--;) {
 		struct coll_task *task = &run->tasks[i];

@@ -40,6 +40,7 @@ void coll_schedules_cleanup(struct coll_schedules *cache)
 		cut_chain(cache, &cache->chains[i], 0);
 	coll_plan_cache_destroy(cache->plans);
 	free(cache->user_ops.ops);
+	free(cache->user_ops.stage);
 }
 
 void coll_chooser_renew(struct coll_chooser *chooser, struct coll_schedules *cache)
@@ -184,6 +185,9 @@ int coll_schedule_make(struct coll_schedules *cache, const struct coll_chooser *
 						      .commutative = reduction.commutative } };
 	lay_out_buffers(schedule, &chooser->shape);
 	choose(schedule, chooser, cache->rules, schedule->max_elements / blocks);
+	schedule->is_deferred =
+		cache->defers_user_ops && user_op && coll_kind_is(what->kind, COLL_KIND_REDUCES);
+	schedule->whole_elements &= !schedule->is_deferred;
 	*made = *chain = schedule;
 	cut_chain(cache, chain, CHAIN_LENGTH);
 	return 0;

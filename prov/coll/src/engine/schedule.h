@@ -43,6 +43,7 @@ struct coll_schedule {
 	/* Whether pieces of a message hold whole elements, and if so the log of their size. */
 	bool whole_elements;
 	uint8_t element_shift;
+	bool is_deferred;
 	/* Bytes of the vector, or of each block, in one window. */
 	size_t window;
 	/* Out of place, and in place; each is built when it is first needed. */
@@ -58,6 +59,8 @@ struct coll_schedules {
 	struct coll_pool *pool;
 	const struct coll_rules *rules;
 	struct coll_user_ops user_ops;
+	/* The front door runs those itself (deferred.h). */
+	bool defers_user_ops;
 	struct coll_plan_cache *plans;
 	uint64_t last_chooser_key;
 	struct coll_schedule *chains[1 << COLL_SCHEDULE_BITS];

@@ -132,6 +132,8 @@ struct coll_group {
 	struct coll_run *paused;
 	/* Entries of the engine's lists. */
 	struct coll_list busy, runnable;
+	/* A thread is running a user's operation for it, without the lock. */
+	bool is_computing;
 	/* Counts progress. */
 	uint32_t moves;
 	size_t spare_bytes;
@@ -155,6 +157,16 @@ struct coll_group {
 
 	/* The last is for the collectives that the caller does not see. */
 	struct coll_stats stats[COLL_KIND_COUNT + 1];
+};
+
+#define COLL_CLOSED_NAMES 1024
+
+/* For named groups that are not open (duplicate.h). */
+struct coll_nursery {
+	/* It never starts, and keeps the messages of those that have yet to be made. */
+	struct coll_group keeper;
+	/* Some that were closed, each in the place that its low bits give. */
+	uint64_t closed[COLL_CLOSED_NAMES];
 };
 
 /* What the engine needs of the layer that knows the members' addresses. */
@@ -184,8 +196,13 @@ struct coll_engine {
 	struct coll_group **groups;
 	uint32_t group_mask, group_count, first_handle, last_handle;
 	struct coll_group *duplicates;
+	/* Only a front door that makes named groups sets these two. */
+	struct coll_nursery *nursery;
+	void (*deliver_aside)(struct coll_engine *engine, const struct coll_msg *msg);
 	/* Groups that have, or lately had, requests; and those with work to do now. */
 	struct coll_list busy, runnable;
+	/* Tasks whose user's operation is due. */
+	struct coll_list deferred;
 	/* All requests, and those of groups that reach other nodes. */
 	uint32_t outstanding, remote_outstanding;
 	uint32_t polls;

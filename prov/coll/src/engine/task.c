@@ -15,7 +15,7 @@ bool coll_task_combine_cut(struct coll_task *task, size_t offset, const char *da
 	struct coll_pool *pool = &task->run->group->engine->pool;
 	size_t whole = task->len, count = whole / task->run->request->reduction->element_size;
 
-	if (len == whole) {
+	if (len == whole && !task->run->is_deferred) {
 		coll_task_combine(task, 0, data, count);
 		return true;
 	}
@@ -26,7 +26,7 @@ bool coll_task_combine_cut(struct coll_task *task, size_t offset, const char *da
 		return false;
 	}
 	coll_copy(task->staging + offset, data, len);
-	if (len == task->missing) {
+	if (len == task->missing && !task->run->is_deferred) {
 		coll_task_combine(task, 0, task->staging, count);
 		coll_pool_put(pool, task->staging, whole);
 		task->staging = NULL;

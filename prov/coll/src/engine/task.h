@@ -10,7 +10,7 @@
 
 /* Copies past the cache. */
 void coll_task_stream(void *to, const void *from, size_t len);
-/* For elements that pieces may cut in two. Returns false if the group broke for lack of memory. */
+/* For a deferred operation, and elements that pieces may cut in two. False for lack of memory. */
 bool coll_task_combine_cut(struct coll_task *task, size_t offset, const char *data, size_t len);
 
 static COLL_HOT void coll_task_make_ready(struct coll_group *group, struct coll_task *task)
@@ -59,11 +59,10 @@ static COLL_HOT void coll_run_count_down(struct coll_run *run)
 		coll_run_pause(run);
 }
 
-static COLL_HOT void coll_task_finish(struct coll_task *task)
+static COLL_HOT void coll_task_release_successors(struct coll_task *task)
 {
 	struct coll_run *run = task->run;
 
-	coll_task_stop(task);
 	for (uint32_t i = 0; task->has_successors && i < task->item->successor_count; i++) {
 		struct coll_task *next = &run->tasks[task->item->successors[i]];
 
@@ -73,6 +72,15 @@ static COLL_HOT void coll_task_finish(struct coll_task *task)
 	coll_run_count_down(run);
 	if (coll_unlikely(run->traced))
 		coll_trace_task(task);
+}
+
+static COLL_HOT void coll_task_finish(struct coll_task *task)
+{
+	coll_task_stop(task);
+	if (coll_unlikely(task->run->is_deferred) && task->kernel && task->len)
+		coll_list_append(&task->run->group->engine->deferred, &task->waiter);
+	else
+		coll_task_release_successors(task);
 }
 
 /* Its request can no longer finish, but earlier ones may. */
@@ -90,7 +98,11 @@ static inline void coll_task_blame_peer(struct coll_task *task, enum coll_cause 
 static COLL_HOT void coll_task_copy(const struct coll_task *task, char *to, const char *from,
 				    size_t len)
 {
-	if (coll_unlikely(task->run->request->streams_result) && !task->has_successors)
+	const struct coll_request *request = task->run->request;
+
+	if (coll_unlikely(request->packers))
+		coll_packed_copy(request->packers, to, from, len);
+	else if (coll_unlikely(request->streams_result) && !task->has_successors)
 		coll_task_stream(to, from, len);
 	else
 		coll_copy(to, from, len);

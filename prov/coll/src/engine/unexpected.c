@@ -98,6 +98,20 @@ void coll_unexpected_replay_seq(struct coll_group *group, uint32_t seq, coll_mes
 	consume(group, oldest_first, use);
 }
 
+void coll_unexpected_hand_over(struct coll_unexpected **queue, struct coll_group *group)
+{
+	struct coll_unexpected *oldest_first = NULL;
+
+	while (*queue) {
+		if ((*queue)->hdr.handle == group->origin && (*queue)->hdr.path == group->path)
+			push(&oldest_first, pop(queue));
+		else
+			queue = &(*queue)->next;
+	}
+	while (oldest_first)
+		push(&group->early, pop(&oldest_first));
+}
+
 void coll_unexpected_drop(struct coll_group *group, struct coll_unexpected **queue)
 {
 	coll_unexpected_replay(group, queue, NULL);

@@ -27,6 +27,8 @@ void coll_unexpected_replay(struct coll_group *group, struct coll_unexpected **q
 			    coll_message_fn use);
 /* The same, for the group's messages of one collective. */
 void coll_unexpected_replay_seq(struct coll_group *group, uint32_t seq, coll_message_fn use);
+/* Moves the messages that are for this group to its `early`. */
+void coll_unexpected_hand_over(struct coll_unexpected **queue, struct coll_group *group);
 void coll_unexpected_drop(struct coll_group *group, struct coll_unexpected **queue);
 void coll_unexpected_drop_all(struct coll_group *group);
 

@@ -34,6 +34,10 @@ static void withdraw_all(struct coll_group *group)
 		if (coll_task_awaits_peer(task))
 			withdraw(task);
 	}
+	coll_list_foreach_safe (&group->engine->deferred, struct coll_task, due, waiter) {
+		if (due->run->group == group)
+			coll_list_remove(&due->waiter);
+	}
 	group->ready = NULL;
 	group->ready_end = &group->ready;
 	group->paused = NULL;
@@ -71,6 +75,8 @@ void coll_group_unwind(struct coll_group *group)
 {
 	struct coll_error error;
 
+	if (group->is_computing)
+		return;
 	if (group->state == COLL_GROUP_BREAKING) {
 		group->state = COLL_GROUP_BROKEN;
 		group->held_until_ms = coll_now_ms() + HOLD_MS;

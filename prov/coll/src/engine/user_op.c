@@ -11,6 +11,9 @@ int coll_user_op_create(struct coll_user_ops *table, const struct coll_user_op *
 {
 	size_t index = 0;
 
+	table->stage = table->stage ?: malloc(COLL_STAGE_SIZE);
+	if (!table->stage)
+		return -FI_ENOMEM;
 	while (index < table->count && table->ops[index].fn)
 		index++;
 	if (index == MAX_USER_OPS)

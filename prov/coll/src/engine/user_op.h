@@ -18,6 +18,8 @@ struct coll_user_op {
 struct coll_user_ops {
 	struct coll_user_op *ops;
 	size_t count;
+	/* One at a time runs, so they share it. A thread's stack might have no room. */
+	char *stage;
 };
 
 int coll_user_op_create(struct coll_user_ops *table, const struct coll_user_op *user_op,

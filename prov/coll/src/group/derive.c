@@ -65,6 +65,46 @@ int coll_derive_start(struct coll_membership *membership, const struct coll_memb
 	return ret;
 }
 
+static struct coll_roster *select_members(struct coll_roster *parent, const int *ranks,
+					  uint32_t count)
+{
+	struct coll_roster *roster = ranks ? coll_roster_create(count) : parent;
+
+	parent->refs += !ranks;
+	for (uint32_t i = 0; ranks && roster && i < count; i++)
+		coll_roster_inherit(roster, parent, ranks[i]);
+	return roster;
+}
+
+int coll_derive_subset(struct coll_membership *membership, struct coll_membership *parent,
+		       const int *ranks, uint32_t count, uint64_t name)
+{
+	struct coll_group *group = &membership->group;
+	int ret =
+		coll_derive_open(membership, parent, select_members(parent->roster, ranks, count));
+
+	if (ret)
+		return ret;
+	for (uint32_t rank = 0; rank < coll_group_size(group); rank++) {
+		const struct coll_member *old =
+			&parent->group.members[ranks ? (uint32_t) ranks[rank] : rank];
+
+		group->members[rank] =
+			(struct coll_member){ .peer = old->peer, .failed = old->failed };
+	}
+	name = coll_hash(ranks ? (const void *) ranks : "", ranks ? count * sizeof(*ranks) : 0,
+			 name);
+	membership->key = coll_hash(&name, sizeof(name), parent->id);
+	ret = coll_group_name(group, membership->key)
+		      ?: coll_derive_start(membership, parent, name,
+					   parent->group.chooser.shape.oversubscribed);
+	if (ret)
+		coll_membership_release(membership);
+	membership->joined = !ret;
+	coll_executor_run_all(&parent->ctx->engine);
+	return ret;
+}
+
 static int make_duplicate(struct coll_membership *membership, struct coll_membership *parent)
 {
 	int ret;

@@ -12,6 +12,13 @@
  */
 int coll_derive_duplicate(struct coll_membership *membership, struct coll_membership *parent);
 
+/*
+ * Makes a zeroed membership a named group of these ranks of the parent's, or with NULL of all. It
+ * sends nothing, and does not report. Errors are logged, and leave nothing to close.
+ */
+int coll_derive_subset(struct coll_membership *membership, struct coll_membership *parent,
+		       const int *ranks, uint32_t count, uint64_t name);
+
 /* Opens a zeroed membership as the parent's child, as for coll_membership_assign. */
 int coll_derive_open(struct coll_membership *membership, const struct coll_membership *parent,
 		     struct coll_roster *roster);

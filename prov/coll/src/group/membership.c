@@ -93,4 +93,5 @@ void coll_membership_release(struct coll_membership *membership)
 	coll_list_remove(&membership->entry);
 	if (membership->segment)
 		coll_segment_release(membership->segment);
+	membership->roster = NULL;
 }

@@ -64,7 +64,7 @@ int coll_split(struct coll_membership *membership, struct coll_membership *paren
 	struct coll_group *group = &parent->group;
 	struct coll_split *split;
 
-	if (group->outstanding == COLL_MAX_OUTSTANDING)
+	if (group->outstanding >= COLL_MAX_OUTSTANDING)
 		return -FI_EAGAIN;
 	split = calloc(1, sizeof(*split) + coll_group_size(group) * sizeof(*split->records));
 	if (split && membership && !open_alone(membership, parent)) {

@@ -32,10 +32,13 @@ struct coll_reduction {
 	bool commutative;
 	fi_coll_user_fn user_fn;
 	void *user_context;
+	/* Room for the operands that a user's function cannot use in place: COLL_STAGE_SIZE. */
+	char *stage;
 };
 
 /* The largest element of a user-defined operation. */
 #define COLL_MAX_ELEMENT_SIZE 65536
+#define COLL_STAGE_SIZE (2 * (size_t) COLL_MAX_ELEMENT_SIZE)
 
 /* 0 for a datatype that is not supported. */
 size_t coll_datatype_size(enum fi_datatype datatype);

@@ -2,11 +2,10 @@
 /* Makes a kernel of a user's function, which computes inout = in op inout. */
 #include "reduce/reduce.h"
 
-#include <alloca.h>
 #include <stdalign.h>
 #include <string.h>
 
-/* Operands that cannot be used where they lie pass through the stack, this much at a time. */
+/* Operands that cannot be used where they lie are staged, this much at a time. */
 #define STAGE_BYTES 4096
 
 /* A type's alignment divides its size, and that is all that is known of the user's type. */
@@ -29,14 +28,11 @@ static void combine_user(void *dst, const void *left, const void *right, size_t 
 	size_t size = reduction->element_size, total = count * size;
 	bool stage_in = !is_aligned(left, size);
 	bool stage_inout = dst == left || !is_aligned(dst, size);
+	char *in_stage = reduction->stage, *inout_stage = in_stage + COLL_MAX_ELEMENT_SIZE;
 	size_t piece = total;
 
 	if (stage_in || stage_inout)
 		piece = size < STAGE_BYTES ? STAGE_BYTES / size * size : size;
-
-	/* Only an element larger than STAGE_BYTES takes more stack than that. */
-	void *in_stage = stage_in ? alloca(piece) : NULL;
-	void *inout_stage = stage_inout ? alloca(piece) : NULL;
 
 	for (size_t at = 0; at < total; at += piece) {
 		size_t bytes = total - at < piece ? total - at : piece;

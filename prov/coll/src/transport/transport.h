@@ -13,6 +13,7 @@
 #define COLL_TRANSPORT_H
 
 #include "base/list.h"
+#include "base/packer.h"
 #include "base/pool.h"
 #include "transport/wire.h"
 
@@ -68,6 +69,10 @@ struct coll_xfer {
 	char *buf;
 	size_t len;
 	struct coll_peer *peer;
+	/* Its call's, if `buf` is packed; or NULL. */
+	const struct ofi_coll_packer *packers;
+	/* Receive: the data must not land in `buf` itself. */
+	bool indirect;
 	/* Send: copies are to bypass the cache. */
 	bool streamed;
 	/* Send: it is complete only once it has reached the peer's endpoint. */
@@ -163,6 +168,14 @@ struct coll_transport {
 	int shortage;
 	int wait_fd; /* -1 if there is none */
 };
+
+static inline void coll_xfer_read(const struct coll_xfer *xfer, void *to, size_t offset, size_t len)
+{
+	if (coll_unlikely(xfer->packers))
+		coll_packed_copy(xfer->packers, to, xfer->buf + offset, len);
+	else if (len)
+		coll_copy(to, xfer->buf + offset, len);
+}
 
 static inline void coll_peer_init(struct coll_peer *peer, struct coll_transport *transport)
 {

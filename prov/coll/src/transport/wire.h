@@ -31,6 +31,11 @@ enum coll_msg_kind {
 	COLL_MSG_RECALLED,
 };
 
+/* No group has this handle. Its messages are a front door's own. */
+#define COLL_ASIDE_HANDLE 0
+/* Marks the handle of a named group, which with its path is the same on all members. */
+#define COLL_NAMED_HANDLE (1U << 31)
+
 /* The label of a BREAK that also says that the split at `seq` has failed for its sender. */
 #define COLL_LABEL_SPLIT 1
 

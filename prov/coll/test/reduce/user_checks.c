@@ -50,6 +50,7 @@ static bool layout_is_right(struct user_type type, const struct layout *layout, 
 {
 	size_t dst = start_of(layout, layout->dst), left = start_of(layout, layout->left);
 	size_t right = start_of(layout, layout->right), bytes = layout->count * type.size;
+	static _Alignas(max_align_t) char stage[COLL_STAGE_SIZE];
 	struct coll_reduction reduction;
 
 	for (int i = 0; i < 3; i++) {
@@ -62,6 +63,7 @@ static bool layout_is_right(struct user_type type, const struct layout *layout, 
 			    at % type.size);
 
 	coll_reduction_init_user(&reduction, mix_elements, &type, type.size, commutative);
+	reduction.stage = stage;
 	reduction.combine(buffers[layout->dst] + dst, buffers[layout->left] + left,
 			  buffers[layout->right] + right, layout->count, &reduction);
 	for (int i = 0; i < 3; i++)

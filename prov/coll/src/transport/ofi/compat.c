@@ -45,6 +45,23 @@ void coll_freeinfo(struct fi_info *info)
 	current_freeinfo(info);
 }
 
+struct fi_info *coll_ofi_hints(void)
+{
+	struct fi_info *hints = coll_dupinfo(NULL);
+
+	if (!hints)
+		return NULL;
+	hints->caps = FI_TAGGED;
+	hints->mode = FI_CONTEXT | FI_CONTEXT2;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->domain_attr->threading = FI_THREAD_DOMAIN;
+	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+	hints->domain_attr->mr_mode =
+		FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	return hints;
+}
+
 bool coll_inside_getinfo(void)
 {
 	return inside_getinfo;

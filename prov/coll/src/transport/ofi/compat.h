@@ -35,6 +35,8 @@ int coll_lower_getinfo(uint32_t version, const char *node, const char *service, 
 		       const struct fi_info *hints, struct fi_info **info);
 struct fi_info *coll_dupinfo(const struct fi_info *info);
 void coll_freeinfo(struct fi_info *info);
+/* What the transport needs of any provider; or NULL. */
+struct fi_info *coll_ofi_hints(void);
 
 /* Whether this is the core provider at the bottom of the stack. */
 bool coll_runs_on(const struct fi_info *info, const char *core);

@@ -92,7 +92,7 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 	slot = prepare(xfer, COLL_SLOT_SEND, xfer->cookie);
 	if (!slot)
 		return ofi->port.shortage;
-	memcpy(slot->buf, xfer->buf, xfer->len);
+	coll_xfer_read(xfer, slot->buf, 0, xfer->len);
 	slot->addr = to->addr;
 	coll_ofi_count(to, xfer->len);
 	if (ofi->uses_receipts)

@@ -21,7 +21,7 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	    coll_frame_fits_short(&xfer->hdr, xfer->len / slot_size)) {
 		len = MIN(left, slot_size);
 		coll_ofi_count(slot->peer, len);
-		coll_copy(slot->buf, xfer->buf + xfer->moved, len);
+		coll_xfer_read(xfer, slot->buf, xfer->moved, len);
 		slot->len = len;
 		slot->has_data = true;
 		slot->tag = coll_frame_short_tag(&xfer->hdr, xfer->moved / slot_size);
@@ -30,7 +30,8 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	}
 	len = left + trailer <= slot_size ? left : (slot_size - trailer) & -COLL_PIECE_ALIGN;
 	coll_ofi_count(slot->peer, len);
-	slot->len = coll_frame_long(slot->buf, &xfer->hdr, xfer->buf + xfer->moved, len);
+	coll_xfer_read(xfer, slot->buf, xfer->moved, len);
+	slot->len = len + coll_frame_long(slot->buf + len, &xfer->hdr, NULL, 0);
 	coll_ofi_seal(ofi, slot, xfer->moved,
 		      wants_receipt && len == left ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 	return len;

@@ -55,20 +55,12 @@ static bool copy_key(uint8_t **to, size_t *to_size, const uint8_t *key, size_t s
 
 static int find_info(const struct fi_info *like, struct fi_info **info)
 {
-	struct fi_info *hints = coll_dupinfo(NULL);
+	struct fi_info *hints = coll_ofi_hints();
 	int ret = -FI_ENOMEM;
 
 	if (!hints)
 		return ret;
-	hints->caps = FI_TAGGED;
-	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->addr_format = like->addr_format;
-	hints->ep_attr->type = FI_EP_RDM;
-	hints->domain_attr->threading = FI_THREAD_DOMAIN;
-	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
-	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
-	hints->domain_attr->mr_mode =
-		FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	if (copy_interface(hints, like) &&
 	    copy_name(&hints->fabric_attr->prov_name, like->fabric_attr->prov_name) &&
 	    copy_name(&hints->fabric_attr->name, like->fabric_attr->name) &&

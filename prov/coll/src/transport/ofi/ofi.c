@@ -37,6 +37,8 @@ static int ofi_send(struct coll_xfer *xfer)
 		return -FI_ECONNRESET;
 	if (xfer->cookie)
 		return coll_ofi_send_direct(ofi, xfer);
+	if (coll_unlikely(xfer->packers))
+		return coll_ofi_send_pieces(ofi, xfer);
 	if (coll_ofi_hold(ofi, xfer))
 		return COLL_SEND_PENDING;
 	if (!xfer->moved && (!xfer->must_arrive || ofi->injects_arrive) &&

@@ -105,10 +105,20 @@ static void fill_chunk(struct coll_shm_peer *peer, int chunk, const void *data, 
 	if (streamed) {
 		coll_stream(to, data, len);
 		coll_stream_fence();
-
 	} else {
 		coll_copy_to_shared(to, data, len);
 	}
+}
+
+/* A piece of a send, as bytes in a row. */
+static const void *bytes_of(struct coll_shm_peer *peer, const struct coll_xfer *xfer, size_t len)
+{
+	char *bounce = peer->segment->shm->bounce;
+
+	if (coll_likely(!xfer->packers))
+		return xfer->buf + xfer->moved;
+	coll_xfer_read(xfer, bounce, xfer->moved, len);
+	return bounce;
 }
 
 static void publish_chunk(struct coll_shm_peer *peer, struct coll_record *record, int chunk,
@@ -135,7 +145,11 @@ static bool put_in_chunk(struct coll_shm_peer *peer, struct coll_record *record,
 		chunk = take_chunk(peer);
 		if (chunk == COLL_NO_CHUNK)
 			return false;
-		fill_chunk(peer, chunk, xfer->buf + offset, len, xfer->streamed);
+		if (xfer->packers && !xfer->streamed)
+			coll_xfer_read(xfer, peer->segment->pool + chunk * COLL_CHUNK_SIZE, offset,
+				       len);
+		else
+			fill_chunk(peer, chunk, bytes_of(peer, xfer, len), len, xfer->streamed);
 		if (xfer->fanout > 1)
 			coll_chunks_share(pool, chunk, xfer->content, offset, len);
 	}
@@ -173,7 +187,7 @@ static bool put_piece(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 		if (peer->chunk_count)
 			return false;
 	}
-	if (!put_in_buffer(peer, record, &xfer->hdr, xfer->buf + xfer->moved, xfer->moved, len))
+	if (!put_in_buffer(peer, record, &xfer->hdr, bytes_of(peer, xfer, len), xfer->moved, len))
 		return false;
 	xfer->moved += len;
 	return true;
@@ -183,7 +197,8 @@ static bool put_piece(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 static bool advance(struct coll_shm_peer *peer, struct coll_xfer *xfer)
 {
 	if (xfer->len <= COLL_SHM_PUT_MAX)
-		return coll_shm_put(&peer->base, &xfer->hdr, xfer->buf, xfer->len);
+		return coll_shm_put(&peer->base, &xfer->hdr, bytes_of(peer, xfer, xfer->len),
+				    xfer->len);
 	while (xfer->moved < xfer->len) {
 		if (!put_piece(peer, xfer))
 			return false;

@@ -68,6 +68,8 @@ struct coll_shm {
 	struct coll_mailbox offers;
 	struct coll_fork_guard bell;
 	uint64_t checked_ms;
+	/* Where a piece is packed if it cannot be in its place. */
+	char bounce[COLL_CHUNK_SIZE];
 };
 
 struct coll_segment {
