@@ -109,11 +109,18 @@ static bool all_ranks_take_part(void)
 	return true;
 }
 
-/* Plain point-to-point, since the world has no collectives yet. */
+/*
+ * Plain point-to-point, since the world has no collectives yet. Until MPI_Init ends, Open MPI does
+ * not yield by itself, and with more ranks than cores each round would take a time slice.
+ */
 static int world_allgather(const void *mine, void *all, int bytes)
 {
-	return ompi_coll_base_allgather_intra_bruck(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE,
-						    MPI_COMM_WORLD, NULL);
+	bool yielded = opal_progress_set_yield_when_idle(true);
+	int ret = ompi_coll_base_allgather_intra_bruck(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE,
+						       MPI_COMM_WORLD, NULL);
+
+	opal_progress_set_yield_when_idle(yielded);
+	return ret;
 }
 
 static size_t type_size(MPI_Datatype type)
