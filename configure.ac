@@ -35,6 +35,8 @@ AC_CHECK_HEADER([rdma/providers/fi_prov.h], [],
 AC_CHECK_LIB([fabric], [fi_getinfo], [:], [AC_MSG_ERROR([cannot link with libfabric])])
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is needed (libxxhash-dev)])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash.h is needed (uthash-dev)])])
+AC_CHECK_DECL([HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING], [],
+	[AC_MSG_ERROR([hwloc 2.5 or later is needed (libhwloc-dev)])], [#include <hwloc.h>])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlsym], [dl])
 

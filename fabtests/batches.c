@@ -194,7 +194,7 @@ TEST(counts, a_batch_that_is_cut_short_or_fails_gives_no_hang_or_wrong_data, .ra
 TEST(batches, one_that_is_malformed_yields_no_message, .ranks = 1)
 {
 	static const size_t lens[] = { 1, 0, 16, 33 };
-	const uint64_t tag = COLL_TAG_BATCH | COUNT_OF(lens),
+	const uint64_t tag = coll_frame_batch_tag(COUNT_OF(lens)),
 		       padded = 8ULL << COLL_TAG_PADDING_SHIFT;
 	const uint64_t bad_lens[] = { 17, 4096, UINT64_MAX - 7, UINT64_MAX - 31 };
 	char buf[512], data[64] = { 0 };
@@ -209,8 +209,9 @@ TEST(batches, one_that_is_malformed_yields_no_message, .ranks = 1)
 	CHECK_EQ(coll_frame_count_records(tag | padded, buf, len + 8, sizeof(buf)), COUNT_OF(lens));
 	CHECK(!coll_frame_count_records(tag | padded, buf, len, sizeof(buf)));
 	CHECK(!coll_frame_count_records(tag, buf, len, len - 1));
-	CHECK(!coll_frame_count_records(tag - 1, buf, len, sizeof(buf)));
-	CHECK(!coll_frame_count_records(tag | UINT32_MAX, buf, len, sizeof(buf)));
+	CHECK(!coll_frame_count_records(coll_frame_batch_tag(COUNT_OF(lens) - 1), buf, len,
+					sizeof(buf)));
+	CHECK(!coll_frame_count_records(coll_frame_batch_tag(UINT32_MAX), buf, len, sizeof(buf)));
 	for (size_t cut = 0; cut < len; cut++)
 		CHECK(!coll_frame_count_records(tag, buf, cut, sizeof(buf)));
 	for (size_t i = 0; i < COUNT_OF(bad_lens); i++) {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* When fi_getinfo offers the layer, and what it says of it. */
+#include "fixture_lower.h"
 #include "fixture_process.h"
 #include "fixture_traffic.h"
 
@@ -160,7 +161,7 @@ TEST(discovery, collectives_are_offered_if_asked_for_or_no_caps_are)
 	}
 }
 
-TEST(discovery, the_lower_providers_attributes_show_through_less_tag_bit_63)
+TEST(discovery, the_lower_providers_attributes_show_through_less_the_highest_tag_bit)
 {
 	struct fi_info *hints = endpoint_hints(FI_MSG | FI_TAGGED | FI_COLLECTIVE);
 	struct fi_info *lower = lower_info(hints), *info = first_offer(hints);
@@ -174,7 +175,7 @@ TEST(discovery, the_lower_providers_attributes_show_through_less_tag_bit_63)
 	CHECK_EQ(info->tx_attr->inject_size, lower->tx_attr->inject_size);
 	CHECK_EQ(info->tx_attr->msg_order, lower->tx_attr->msg_order);
 	/* The format's leading zeros are the bits that may not be used. */
-	CHECK_EQ(info->ep_attr->mem_tag_format >> 62, 1);
+	CHECK_EQ(info->ep_attr->mem_tag_format >> (lower_tag_bits() - 2), 1);
 	fi_freeinfo(lower);
 	fi_freeinfo(info);
 }

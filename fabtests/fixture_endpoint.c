@@ -14,7 +14,7 @@ struct fi_info *endpoint_hints(uint64_t caps)
 
 	CHECK(hints);
 	hints->caps = caps;
-	hints->mode = FI_CONTEXT | FI_CONTEXT2;
+	hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	return hints;

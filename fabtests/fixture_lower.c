@@ -49,3 +49,15 @@ void group_join_connected(struct world *world, struct group *group)
 	job_barrier(world);
 	job_barrier(NULL);
 }
+
+const char *lower_profile(void)
+{
+	return getenv("FI_STRICT_PROFILE") ?: "";
+}
+
+unsigned int lower_tag_bits(void)
+{
+	if (!strcmp(lower_profile(), "psm3") || !strcmp(job.lower, "psm3"))
+		return 60;
+	return !strcmp(lower_profile(), "cxi") ? 48 : 64;
+}

@@ -12,5 +12,8 @@ bool tcp_carries_all(void);
 long lower_sends(void);
 /* Joins, and connects the ranks. No rank has then read anything of the next collective. */
 void group_join_connected(struct world *world, struct group *group);
+/* The strict provider's, or "". */
+const char *lower_profile(void);
+unsigned int lower_tag_bits(void);
 
 #endif

@@ -94,9 +94,7 @@ struct world *sibling_open(struct world *first, struct fid_cq *transmit, struct 
 	for (int i = 0; i < job.size; i++) {
 		int rank = (job.rank + i) % job.size;
 
-		CHECK_EQ(fi_av_insert(world->av, world->names[rank], 1, &world->addrs[rank], 0,
-				      NULL),
-			 1);
+		CHECK_EQ(world_insert(world, world->names[rank], &world->addrs[rank]), 1);
 	}
 	job_barrier(NULL);
 	return world;

@@ -5,9 +5,9 @@
 
 #include <rdma/fi_tagged.h>
 
-#include "fixture_call.h"
+#include "fixture_lower.h"
 
-#define RESERVED_TAG_BIT (1ULL << 63)
+#define RESERVED_TAG_BIT (1ULL << (lower_tag_bits() - 1))
 
 /* As endpoint_open, but skips the test and gives NULL if the lower provider lacks the hints. */
 struct world *endpoint_open_or_skip(struct fi_info *hints, const struct world_options *options);

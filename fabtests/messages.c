@@ -140,7 +140,7 @@ TEST(messages, a_receive_can_be_cancelled)
 	endpoint_close(world);
 }
 
-TEST(messages, a_tag_with_bit_63_is_refused)
+TEST(messages, a_tag_with_the_highest_bit_is_refused)
 {
 	struct world *world = open_messages();
 	struct fid_ep *ep = world->ep;

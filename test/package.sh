@@ -40,10 +40,10 @@ the_provider_exports_its_entry_point_alone() {
 	[[ $(nm -D --defined-only --format=just-symbols "$(installed libcoll-fi.so)") == fi_prov_ini ]]
 }
 
-the_provider_needs_only_libfabric_and_libc() {
+the_provider_needs_only_libfabric_hwloc_and_libc() {
 	# The loader is part of libc.
 	objdump -p "$(installed libcoll-fi.so)" | awk '$1 == "NEEDED" && $2 !~ /^ld/ { print $2 }' |
-		sort | diff - <(printf '%s\n' libc.so.6 libfabric.so.1)
+		sort | diff - <(printf '%s\n' libc.so.6 libfabric.so.1 libhwloc.so.15)
 }
 
 pkg_config_gives_the_flags_to_use_the_extensions() {
@@ -57,11 +57,11 @@ pkg_config_gives_the_flags_to_use_the_extensions() {
 	"$scratch/user"
 }
 
-the_library_exports_only_its_header_and_needs_only_libc() {
+the_library_exports_only_its_header_and_needs_only_hwloc_and_libc() {
 	nm -D --defined-only --format=just-symbols "$(installed libofi_coll.so)" >"$scratch/exported"
-	grep -v '^ofi_coll_' "$scratch/exported" | diff /dev/null -
+	sed '/^ofi_coll_/d' "$scratch/exported" | diff /dev/null -
 	objdump -p "$(installed libofi_coll.so)" | awk '$1 == "NEEDED" && $2 !~ /^ld/ { print $2 }' |
-		diff - <(echo libc.so.6)
+		sort | diff - <(printf '%s\n' libc.so.6 libhwloc.so.15)
 }
 
 the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node() {
@@ -134,9 +134,9 @@ for part; do
 		check install_honours_DESTDIR_and_leaves_no_libtool_archives
 		check every_installed_tool_has_its_page
 		check the_provider_exports_its_entry_point_alone
-		check the_provider_needs_only_libfabric_and_libc
+		check the_provider_needs_only_libfabric_hwloc_and_libc
 		check pkg_config_gives_the_flags_to_use_the_extensions
-		check the_library_exports_only_its_header_and_needs_only_libc
+		check the_library_exports_only_its_header_and_needs_only_hwloc_and_libc
 		check the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node
 		check it_runs_across_network_namespaces
 		check uninstall_removes_every_file

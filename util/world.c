@@ -71,6 +71,17 @@ static int open_endpoint(struct world *world, const struct world_options *option
 	return ret ?: check(world, "fi_enable", fi_enable(world->ep));
 }
 
+/* fi_av(3) has pointers to strings, but shm and sm2 take the strings themselves. */
+int world_insert(struct world *world, const char *name, fi_addr_t *addr)
+{
+	const char *provider = world->info->fabric_attr->prov_name;
+	bool by_pointer = world->info->addr_format == FI_ADDR_STR &&
+			  strncmp(provider, "shm", 3) != 0 && strncmp(provider, "sm2", 3) != 0 &&
+			  strncmp(provider, "lnx", 3) != 0;
+
+	return fi_av_insert(world->av, by_pointer ? (const void *) &name : name, 1, addr, 0, NULL);
+}
+
 static int exchange_names(struct world *world)
 {
 	int size = world->launch->size, ret;
@@ -86,7 +97,7 @@ static int exchange_names(struct world *world)
 		ret = launch_allgather(world->launch, name, sizeof(name), world->names);
 	/* One at a time, because some providers' names are strings of varying length. */
 	for (int rank = 0; rank < size && !ret; rank++) {
-		ret = fi_av_insert(world->av, world->names[rank], 1, &world->addrs[rank], 0, NULL);
+		ret = world_insert(world, world->names[rank], &world->addrs[rank]);
 		ret = check(world, "fi_av_insert", ret == 1 ? 0 : ret ?: -FI_EADDRNOTAVAIL);
 	}
 	/* shm can only insert a peer whose endpoint is still open. */

@@ -14,7 +14,7 @@
 #include "launch.h"
 
 #define WORLD_DEFAULT_PROVIDER "tcp;ofi_rxm;ofi_coll"
-#define WORLD_NAME_SIZE 256
+#define WORLD_NAME_SIZE 2048
 
 struct world {
 	struct launch *launch;
@@ -56,6 +56,8 @@ struct fi_info *world_hints(const char *provider);
 /* Every rank calls it. `options` may be NULL. Call world_close even if it fails. */
 int world_open(struct world *world, struct launch *launch, const struct fi_info *hints,
 	       const struct world_options *options);
+/* fi_av_insert, for one name. */
+int world_insert(struct world *world, const char *name, fi_addr_t *addr);
 /* Joins the group of all ranks, in rank order, and waits for it. */
 int world_join(struct world *world, uint64_t flags);
 /* Waits for the outcome of the one join or shrink that is pending. */

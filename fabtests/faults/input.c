@@ -173,7 +173,7 @@ TEST(fault_input, noise_under_the_reserved_tag_bit_is_dropped, .ranks = 2)
 	fi_addr_t target;
 
 	regroup(world, EVERYONE);
-	CHECK_EQ(fi_av_insert(bare->av, world->names[!job.rank], 1, &target, 0, NULL), 1);
+	CHECK_EQ(world_insert(bare, world->names[!job.rank], &target), 1);
 	region_open(bare, &noise, 4 * KIB);
 	for (size_t length = 0; length <= 4 * KIB; length += 1 + length / 8) {
 		for (size_t i = 0; i < length; i++)

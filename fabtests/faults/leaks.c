@@ -97,7 +97,7 @@ static struct world *replace_visitor(struct world *world)
 	CHECK_OK(fi_av_remove(world->av, &world->addrs[1], 1, 0));
 	memcpy(name, world->names[0], sizeof(name));
 	job_allgather(world, name, sizeof(name), names);
-	CHECK_EQ(fi_av_insert(world->av, names[1], 1, &world->addrs[1], 0, NULL), 1);
+	CHECK_EQ(world_insert(world, names[1], &world->addrs[1]), 1);
 	job_barrier(world);
 	return world;
 }

@@ -15,8 +15,7 @@ enum death {
 static void reinsert(struct world *world)
 {
 	CHECK_OK(fi_av_remove(world->av, &world->addrs[VICTIM], 1, 0));
-	CHECK_EQ(fi_av_insert(world->av, world->names[VICTIM], 1, &world->addrs[VICTIM], 0, NULL),
-		 1);
+	CHECK_EQ(world_insert(world, world->names[VICTIM], &world->addrs[VICTIM]), 1);
 }
 
 static void live_once(enum death death)

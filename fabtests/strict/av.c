@@ -59,8 +59,8 @@ static int av_insert(struct fid_av *fid, const void *names, size_t count, fi_add
 	strict_require(addresses || !av->base, "an insert into a map has nowhere to put addresses");
 	strict_lock(av->domain);
 	for (size_t i = 0; i < count; i++) {
-		fi_addr_t address =
-			insert_one(av, (const char *) names + i * sizeof(struct strict_name));
+		struct strict_name name = strict_name_read(av->domain->settings.profile, names, i);
+		fi_addr_t address = insert_one(av, &name);
 
 		inserted += address != FI_ADDR_NOTAVAIL;
 		if (addresses)
@@ -95,8 +95,7 @@ static int av_lookup(struct fid_av *fid, fi_addr_t address, void *buf, size_t *l
 	strict_lock(av->domain);
 	name = strict_av_name(av, address);
 	strict_unlock(av->domain);
-	memcpy(buf, &name, *length < sizeof(name) ? *length : sizeof(name));
-	*length = sizeof(name);
+	strict_name_write(av->domain->settings.profile, &name, buf, length);
 	return 0;
 }
 

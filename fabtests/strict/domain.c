@@ -31,7 +31,9 @@ static int domain_close(struct fid *fid)
 	return 0;
 }
 
-static struct fi_ops domain_fi_ops = STRICT_FI_OPS(domain_close, STRICT_NOSYS, STRICT_NOSYS);
+static struct fi_ops domain_fi_ops = { sizeof(struct fi_ops), domain_close,	     STRICT_NOSYS,
+				       STRICT_NOSYS,	      strict_open_extension, strict_tostr,
+				       STRICT_NOSYS };
 
 static struct fi_ops_domain domain_ops = {
 	.size = sizeof(domain_ops),
@@ -60,6 +62,10 @@ int strict_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct f
 	domain->fid.mr = &strict_mr_ops;
 	domain->fabric = (struct strict_fabric *) fabric;
 	domain->settings = strict_read_settings();
+	domain->mr_mode = info->domain_attr->mr_mode;
+	strict_counted.slow_domains +=
+		fabric->api_version < domain->settings.profile->quick_api ||
+		(domain->settings.profile->accepts_local && domain->mr_mode & FI_MR_LOCAL);
 	domain->random = domain->settings.seed;
 	domain->av_type = info->domain_attr->av_type;
 	domain->has_thread = info->domain_attr->data_progress == FI_PROGRESS_AUTO;

@@ -35,7 +35,7 @@ static int bind_locked(struct strict_ep *ep, struct fid *target, uint64_t flags)
 			bind_queue(&ep->rx, target, flags);
 		return 0;
 	case FI_CLASS_EQ:
-		return 0;
+		return ep->domain->settings.profile->refuses_eq ? -FI_EINVAL : 0;
 	default:
 		return -FI_EINVAL;
 	}
@@ -46,8 +46,7 @@ static int ep_bind(struct fid *fid, struct fid *target, uint64_t flags)
 	struct strict_ep *ep = (struct strict_ep *) fid;
 	int ret;
 
-	strict_require(target->ops->ops_open == STRICT_NOSYS,
-		       "another provider's object was bound");
+	strict_require(strict_is_own(target), "another provider's object was bound");
 	strict_lock(ep->domain);
 	ret = bind_locked(ep, target, flags);
 	strict_unlock(ep->domain);
@@ -90,13 +89,8 @@ static ssize_t ep_cancel(struct fid *fid, void *context)
 static int ep_getname(struct fid *fid, void *buf, size_t *length)
 {
 	struct strict_ep *ep = (struct strict_ep *) fid;
-	size_t room = *length;
 
-	*length = sizeof(ep->name);
-	if (room < sizeof(ep->name))
-		return -FI_ETOOSMALL;
-	memcpy(buf, &ep->name, sizeof(ep->name));
-	return 0;
+	return strict_name_write(ep->domain->settings.profile, &ep->name, buf, length);
 }
 
 static int ep_no_option(void)
@@ -137,6 +131,7 @@ static int ep_close(struct fid *fid)
 	strict_lock(ep->domain);
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list's sole item is its head */
 	DL_DELETE(ep->domain->endpoints, ep);
+	strict_counted.open_endpoints--;
 	drop_traffic(ep);
 	strict_wire_close(ep);
 	DL_SEARCH_SCALAR(ep->domain->regions, region, ep, ep);
@@ -192,6 +187,7 @@ int strict_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep *
 	ep->caps = info->caps;
 	ep->tx.op_flags = info->tx_attr->op_flags;
 	ep->rx.op_flags = info->rx_attr->op_flags;
+	strict_counted.open_endpoints++;
 	ret = strict_wire_open(ep);
 	strict_lock(domain);
 	DL_APPEND(domain->endpoints, ep);

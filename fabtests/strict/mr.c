@@ -5,6 +5,22 @@
 /* Never reused, so that a closed region's descriptor cannot pass for a newer one's. */
 static atomic_uintptr_t next_descriptor = 0xde5c0001;
 
+static void register_through_cache(struct strict_domain *domain, const char *buf, size_t length)
+{
+	size_t room = sizeof(domain->cached) / sizeof(*domain->cached);
+
+	if (length <= domain->settings.profile->unregistered_max)
+		return;
+	for (size_t i = 0; i < room; i++) {
+		const char *start = domain->cached[i].iov_base;
+
+		if (start && buf >= start && buf + length <= start + domain->cached[i].iov_len)
+			return;
+	}
+	domain->cached[domain->cached_count++ % room] = (struct iovec){ (void *) buf, length };
+	strict_counted.registrations++;
+}
+
 struct strict_region *strict_region_for(struct strict_ep *ep, void *desc, const void *buf,
 					size_t length, uint64_t access)
 {
@@ -12,11 +28,17 @@ struct strict_region *strict_region_for(struct strict_ep *ep, void *desc, const 
 
 	if (!length)
 		return NULL;
+	if (!(ep->domain->mr_mode & FI_MR_LOCAL)) {
+		register_through_cache(ep->domain, buf, length);
+		return NULL;
+	}
 	strict_require(desc, "a buffer has no descriptor");
 	DL_SEARCH_SCALAR(ep->domain->regions, region, fid.mem_desc, desc);
 	strict_require(region, "a descriptor is not that of an open region of this domain");
-	strict_require(region->ep == ep, "a region is not bound to this endpoint");
-	strict_require(region->enabled, "a region is not enabled");
+	if (ep->domain->mr_mode & FI_MR_ENDPOINT) {
+		strict_require(region->ep == ep, "a region is not bound to this endpoint");
+		strict_require(region->enabled, "a region is not enabled");
+	}
 	strict_require((uintptr_t) buf >= region->start && (uintptr_t) buf + length <= region->end,
 		       "a buffer lies outside its region");
 	strict_require(region->access & access, "a region does not allow this access");
@@ -96,6 +118,7 @@ static int register_buffer(struct fid *fid, const void *buf, size_t length, uint
 	region = strict_open(domain, sizeof(*region), FI_CLASS_MR, &region_fi_ops, context);
 	if (!region)
 		return -FI_ENOMEM;
+	strict_counted.registrations++;
 	region->fid.mem_desc = (void *) next_descriptor++;
 	region->fid.key = key;
 	region->domain = domain;

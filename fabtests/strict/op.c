@@ -21,6 +21,11 @@ static struct fi_context2 stamp_of(struct strict_op *op)
 	return (struct fi_context2){ { op, op, op, op, op, op, op, op } };
 }
 
+static bool owns_context(const struct strict_op *op)
+{
+	return op->wants_completion && op->ep->domain->settings.profile->mode & FI_CONTEXT2;
+}
+
 static uint64_t checksum_of(const struct strict_op *op)
 {
 	return XXH3_64bits(op->entry.buf, op->entry.len);
@@ -28,7 +33,7 @@ static uint64_t checksum_of(const struct strict_op *op)
 
 void strict_op_start(struct strict_op *op)
 {
-	if (op->wants_completion)
+	if (owns_context(op))
 		*(struct fi_context2 *) op->entry.op_context = stamp_of(op);
 	if (op->entry.flags & FI_SEND)
 		op->checksum = checksum_of(op);
@@ -43,8 +48,7 @@ void strict_op_release(struct strict_op *op)
 
 	if (!op->ep)
 		return;
-	strict_require(!op->wants_completion ||
-			       !memcmp(op->entry.op_context, &stamp, sizeof(stamp)),
+	strict_require(!owns_context(op) || !memcmp(op->entry.op_context, &stamp, sizeof(stamp)),
 		       "a context was written before its completion was read");
 	DL_DELETE(op->ep->ops, op);
 	op->ep = NULL;
@@ -56,6 +60,8 @@ void strict_op_finish(struct strict_op *op, int error)
 
 	strict_require(!(op->entry.flags & FI_SEND) || op->checksum == checksum_of(op),
 		       "a buffer was written while it was being sent");
+	strict_require(!op->iov || op->iov->iov_base == op->entry.buf,
+		       "a vector was changed before its operation ended");
 	op->state = STRICT_FINISHED;
 	op->entry.err = op->entry.prov_errno = error;
 	queue->pending--;
@@ -104,6 +110,8 @@ static void deliver(struct strict_op *op)
 	if (op->entry.len && strict_cuts())
 		op->entry.len /= 2;
 	op->entry.tag = message->header.tag;
+	op->entry.data = message->header.data;
+	op->entry.flags |= message->header.has_data ? FI_REMOTE_CQ_DATA : 0;
 	if (strict_fails(op->ep->domain))
 		error = FI_EIO;
 	else if (op->entry.len)

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The strict provider's send and receive calls, which all check the same terms. */
-#include "schedule.h"
 #include "strict.h"
 
 #define REFUSE_ONE_IN 8
 #define KNOWN_FLAGS                                                                        \
 	(FI_COMPLETION | FI_MORE | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | \
-	 FI_DELIVERY_COMPLETE)
+	 FI_DELIVERY_COMPLETE | FI_REMOTE_CQ_DATA)
 
 static atomic_long sends;
 
@@ -25,6 +24,7 @@ static struct strict_queue *queue_for(struct fid_ep *fid, uint64_t kind)
 static void check_terms(struct strict_op *op, const struct fi_msg_tagged *msg, uint64_t flags)
 {
 	struct strict_ep *ep = op->ep;
+	const struct strict_profile *profile = ep->domain->settings.profile;
 	uint64_t kind = op->entry.flags;
 	struct strict_op *other;
 
@@ -32,9 +32,15 @@ static void check_terms(struct strict_op *op, const struct fi_msg_tagged *msg, u
 	strict_require(ep->enabled, "the endpoint is not enabled");
 	strict_require((ep->caps & kind) == kind, "the endpoint lacks the capability");
 	strict_require(!(flags & FI_INJECT) ||
-			       (kind & FI_SEND && op->entry.len <= STRICT_INJECT_SIZE),
+			       (kind & FI_SEND && op->entry.len <= profile->inject_size),
 		       "inject_size was exceeded");
-	strict_require(!(flags & FI_REMOTE_CQ_DATA), "there is no remote CQ data");
+	strict_require(!op->has_data || profile->cq_data_size, "there is no remote CQ data");
+	strict_require(!op->has_data || profile->cq_data_size == 8 || !(msg->data >> 32),
+		       "cq_data_size was exceeded");
+	strict_require(profile->tag_bits == 64 || !(msg->tag >> profile->tag_bits),
+		       "a tag has too many bits");
+	strict_require(profile->protocol != FI_PROTO_CXI || !(msg->ignore >> profile->tag_bits),
+		       "a mask has too many bits");
 	strict_require(msg->iov_count <= 1, "iov_limit was exceeded");
 	strict_require(op->entry.len <= ep->domain->settings.max_msg_size,
 		       "max_msg_size was exceeded: %zu bytes", op->entry.len);
@@ -61,7 +67,7 @@ static ssize_t admit(const struct strict_op *request, const struct strict_queue 
 
 	if (queue->pending >= domain->settings.depth || !(strict_random(domain) % REFUSE_ONE_IN))
 		return -FI_EAGAIN;
-	op = strict_fails(domain) ? NULL : malloc(sizeof(*op));
+	op = strict_fails(domain) ? NULL : malloc(sizeof(*op) + (injects ? request->entry.len : 0));
 	if (!op)
 		return -FI_EIO;
 	*op = *request;
@@ -74,7 +80,7 @@ static ssize_t admit(const struct strict_op *request, const struct strict_queue 
 }
 
 static ssize_t submit(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tagged *msg,
-		      uint64_t flags, bool wants_completion)
+		      uint64_t flags, bool wants_completion, const struct iovec *iov)
 {
 	struct strict_queue *queue = queue_for(fid, kind);
 	struct strict_op request = {
@@ -83,7 +89,10 @@ static ssize_t submit(struct fid_ep *fid, uint64_t kind, const struct fi_msg_tag
 			   .flags = kind,
 			   .len = msg->iov_count ? msg->msg_iov->iov_len : 0,
 			   .buf = msg->iov_count ? msg->msg_iov->iov_base : NULL,
+			   .data = msg->data,
 			   .tag = msg->tag },
+		.has_data = flags & FI_REMOTE_CQ_DATA,
+		.iov = iov,
 		.wants_completion = wants_completion,
 		.ignore = msg->ignore,
 	};
@@ -100,16 +109,42 @@ static ssize_t post(struct fid_ep *ep, uint64_t kind, const struct fi_msg_tagged
 		    uint64_t flags)
 {
 	return submit(ep, kind, msg, flags,
-		      !queue_for(ep, kind)->selective || flags & FI_COMPLETION);
+		      !queue_for(ep, kind)->selective || flags & FI_COMPLETION, NULL);
+}
+
+/* For the calls whose vector is the caller's. */
+static ssize_t post_message(struct fid_ep *ep, uint64_t kind, const struct fi_msg_tagged *msg,
+			    uint64_t flags)
+{
+	bool keeps = ((struct strict_ep *) ep)->domain->settings.profile->mode & FI_ASYNC_IOV &&
+		     msg->iov_count && !(flags & FI_INJECT);
+
+	return submit(ep, kind, msg, flags,
+		      !queue_for(ep, kind)->selective || flags & FI_COMPLETION,
+		      keeps ? msg->msg_iov : NULL);
 }
 
 static ssize_t inject(struct fid_ep *ep, uint64_t kind, const void *buf, size_t length,
-		      fi_addr_t target, uint64_t tag)
+		      fi_addr_t target, uint64_t tag, const uint64_t *data)
 {
 	struct iovec iov = { (void *) buf, length };
-	struct fi_msg_tagged msg = { .msg_iov = &iov, .iov_count = 1, .addr = target, .tag = tag };
+	struct fi_msg_tagged msg = { .msg_iov = &iov,
+				     .iov_count = 1,
+				     .addr = target,
+				     .tag = tag,
+				     .data = data ? *data : 0 };
 
-	return submit(ep, kind | FI_SEND, &msg, FI_INJECT, false);
+	return submit(ep, kind | FI_SEND, &msg, FI_INJECT | (data ? FI_REMOTE_CQ_DATA : 0), false,
+		      NULL);
+}
+
+static ssize_t send_data(struct fid_ep *ep, uint64_t kind, const void *buf, size_t length,
+			 void *desc, uint64_t data, fi_addr_t target, uint64_t tag, void *context)
+{
+	struct iovec iov = { (void *) buf, length };
+	struct fi_msg_tagged msg = { &iov, &desc, 1, target, tag, 0, context, data };
+
+	return post(ep, kind | FI_SEND, &msg, queue_for(ep, FI_SEND)->op_flags | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t post_vector(struct fid_ep *ep, uint64_t kind, const struct iovec *iov, void **desc,
@@ -128,7 +163,8 @@ static ssize_t post_untagged(struct fid_ep *ep, uint64_t direction, const struct
 					.desc = msg->desc,
 					.iov_count = msg->iov_count,
 					.addr = msg->addr,
-					.context = msg->context };
+					.context = msg->context,
+					.data = msg->data };
 
 	return post(ep, FI_MSG | direction, &tagged, flags);
 }
@@ -148,7 +184,7 @@ static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t length, void *de
 
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	return post(ep, FI_TAGGED | FI_RECV, msg, flags);
+	return post_message(ep, FI_TAGGED | FI_RECV, msg, flags);
 }
 
 static ssize_t tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -166,13 +202,13 @@ static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t length, vo
 
 static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	return post(ep, FI_TAGGED | FI_SEND, msg, flags);
+	return post_message(ep, FI_TAGGED | FI_SEND, msg, flags);
 }
 
 static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t length, fi_addr_t target,
 			     uint64_t tag)
 {
-	return inject(ep, FI_TAGGED, buf, length, target, tag);
+	return inject(ep, FI_TAGGED, buf, length, target, tag, NULL);
 }
 
 static ssize_t msg_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -211,12 +247,31 @@ static ssize_t msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg, uint64_t
 
 static ssize_t msg_inject(struct fid_ep *ep, const void *buf, size_t length, fi_addr_t target)
 {
-	return inject(ep, FI_MSG, buf, length, target, 0);
+	return inject(ep, FI_MSG, buf, length, target, 0, NULL);
 }
 
-static void no_data(void)
+static ssize_t tagged_senddata(struct fid_ep *ep, const void *buf, size_t length, void *desc,
+			       uint64_t data, fi_addr_t target, uint64_t tag, void *context)
 {
-	strict_breach("there is no remote CQ data");
+	return send_data(ep, FI_TAGGED, buf, length, desc, data, target, tag, context);
+}
+
+static ssize_t tagged_injectdata(struct fid_ep *ep, const void *buf, size_t length, uint64_t data,
+				 fi_addr_t target, uint64_t tag)
+{
+	return inject(ep, FI_TAGGED, buf, length, target, tag, &data);
+}
+
+static ssize_t msg_senddata(struct fid_ep *ep, const void *buf, size_t length, void *desc,
+			    uint64_t data, fi_addr_t target, void *context)
+{
+	return send_data(ep, FI_MSG, buf, length, desc, data, target, 0, context);
+}
+
+static ssize_t msg_injectdata(struct fid_ep *ep, const void *buf, size_t length, uint64_t data,
+			      fi_addr_t target)
+{
+	return inject(ep, FI_MSG, buf, length, target, 0, &data);
 }
 
 struct fi_ops_tagged strict_tagged_ops = {
@@ -228,8 +283,8 @@ struct fi_ops_tagged strict_tagged_ops = {
 	.sendv = tagged_sendv,
 	.sendmsg = tagged_sendmsg,
 	.inject = tagged_inject,
-	.senddata = (void *) no_data,
-	.injectdata = (void *) no_data,
+	.senddata = tagged_senddata,
+	.injectdata = tagged_injectdata,
 };
 
 struct fi_ops_msg strict_msg_ops = {
@@ -241,6 +296,6 @@ struct fi_ops_msg strict_msg_ops = {
 	.sendv = msg_sendv,
 	.sendmsg = msg_sendmsg,
 	.inject = msg_inject,
-	.senddata = (void *) no_data,
-	.injectdata = (void *) no_data,
+	.senddata = msg_senddata,
+	.injectdata = msg_injectdata,
 };

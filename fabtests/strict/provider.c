@@ -6,7 +6,6 @@
 
 #define PRIMARY_CAPS (FI_MSG | FI_TAGGED | FI_DIRECTED_RECV)
 #define IMPLIED_CAPS (FI_SEND | FI_RECV | FI_LOCAL_COMM)
-#define MR_MODE (FI_MR_LOCAL | FI_MR_ENDPOINT)
 
 static struct fi_provider provider;
 static atomic_int open_fabrics;
@@ -19,21 +18,25 @@ static size_t setting(const char *name, size_t value)
 
 struct strict_settings strict_read_settings(void)
 {
+	const struct strict_profile *profile = strict_profile();
+
 	return (struct strict_settings){
+		.profile = profile,
 		.seed = setting("seed", 1),
-		.max_msg_size = setting("max_msg_size", 4096),
-		.depth = setting("depth", 32),
+		.max_msg_size = setting("max_msg_size", profile->max_msg_size),
+		.depth = setting("depth", profile->depth),
 		.fail_one_in = setting("fail_one_in", 0),
 	};
 }
 
-static bool accepts_queues(const struct fi_info *hints, size_t depth)
+static bool accepts_queues(const struct fi_info *hints, const struct strict_settings *settings)
 {
+	size_t depth = settings->depth;
 	const struct fi_tx_attr *tx = hints->tx_attr;
 	const struct fi_rx_attr *rx = hints->rx_attr;
 
-	if (tx && (tx->msg_order || tx->inject_size > STRICT_INJECT_SIZE || tx->size > depth ||
-		   tx->iov_limit > 1))
+	if (tx && (tx->msg_order || tx->inject_size > settings->profile->inject_size ||
+		   tx->size > depth || tx->iov_limit > 1))
 		return false;
 	return !rx || !(rx->msg_order || rx->size > depth || rx->iov_limit > 1);
 }
@@ -42,39 +45,45 @@ static bool accepts(const struct fi_info *hints, const struct strict_settings *s
 {
 	const struct fi_domain_attr *domain = hints->domain_attr;
 	const struct fi_ep_attr *ep = hints->ep_attr;
+	const struct strict_profile *profile = settings->profile;
 
-	if ((hints->caps & ~(PRIMARY_CAPS | IMPLIED_CAPS)) || !(hints->mode & FI_CONTEXT2))
+	if ((hints->caps & ~(PRIMARY_CAPS | IMPLIED_CAPS)) || profile->mode & ~hints->mode)
 		return false;
-	if (hints->addr_format != FI_FORMAT_UNSPEC)
+	if (hints->addr_format && hints->addr_format != profile->addr_format)
 		return false;
-	if (!domain || (domain->mr_mode & MR_MODE) != MR_MODE || domain->cq_data_size)
+	if (!domain || profile->mr_mode & ~domain->mr_mode ||
+	    domain->cq_data_size > profile->cq_data_size)
 		return false;
 	if (ep && ep->type != FI_EP_UNSPEC && ep->type != FI_EP_RDM)
 		return false;
 	if (ep && ep->max_msg_size > settings->max_msg_size)
 		return false;
-	return accepts_queues(hints, settings->depth);
+	return accepts_queues(hints, settings);
 }
 
 static void describe(struct fi_info *info, const struct strict_settings *settings)
 {
 	struct fi_domain_attr *domain = info->domain_attr;
+	const struct strict_profile *profile = settings->profile;
 
 	info->caps = PRIMARY_CAPS | IMPLIED_CAPS;
-	info->mode = info->tx_attr->mode = info->rx_attr->mode = FI_CONTEXT2;
+	info->mode = info->tx_attr->mode = info->rx_attr->mode = profile->mode;
+	info->addr_format = profile->addr_format;
+	info->ep_attr->protocol = profile->protocol;
+	domain->cq_data_size = profile->cq_data_size;
 	info->tx_attr->size = info->rx_attr->size = settings->depth;
 	info->tx_attr->iov_limit = info->rx_attr->iov_limit = 1;
-	info->tx_attr->inject_size = STRICT_INJECT_SIZE;
+	info->tx_attr->inject_size = settings->profile->inject_size;
 	info->ep_attr->type = FI_EP_RDM;
 	info->ep_attr->max_msg_size = settings->max_msg_size;
-	info->ep_attr->mem_tag_format = 0xaaaaaaaaaaaaaaaaULL;
+	info->ep_attr->mem_tag_format = profile->tag_format;
 	info->ep_attr->tx_ctx_cnt = info->ep_attr->rx_ctx_cnt = 1;
 	domain->threading = FI_THREAD_SAFE;
 	domain->control_progress = FI_PROGRESS_AUTO;
 	domain->data_progress = FI_PROGRESS_MANUAL;
 	domain->resource_mgmt = FI_RM_ENABLED;
-	domain->av_type = FI_AV_MAP;
-	domain->mr_mode = MR_MODE;
+	domain->av_type = profile->av_type;
+	domain->mr_mode = profile->mr_mode;
 	domain->mr_key_size = sizeof(uint64_t);
 	domain->mr_iov_limit = domain->max_ep_tx_ctx = domain->max_ep_rx_ctx = 1;
 	domain->cq_cnt = domain->ep_cnt = domain->cntr_cnt = domain->mr_cnt = 1024;
@@ -94,6 +103,8 @@ static void follow(struct fi_info *info, const struct fi_info *hints)
 		info->tx_attr->op_flags = hints->tx_attr->op_flags;
 	if (hints->rx_attr)
 		info->rx_attr->op_flags = hints->rx_attr->op_flags;
+	if (strict_profile()->accepts_local)
+		info->domain_attr->mr_mode |= wanted->mr_mode & FI_MR_LOCAL;
 	if (wanted->threading)
 		info->domain_attr->threading = wanted->threading;
 	if (wanted->data_progress)
@@ -173,11 +184,14 @@ struct fi_provider *fi_prov_ini(void)
 	provider.getinfo = get_info;
 	provider.fabric = fabric_open;
 	provider.cleanup = check_for_leaks;
+	fi_param_define(&provider, "profile", FI_PARAM_STRING,
+			"Takes the terms of cxi, efa, verbs, psm3, opx or ucx");
 	fi_param_define(&provider, "seed", FI_PARAM_SIZE_T, "Seeds the schedule (default: 1)");
 	fi_param_define(&provider, "max_msg_size", FI_PARAM_SIZE_T,
-			"The largest message (default: 4096)");
-	fi_param_define(&provider, "depth", FI_PARAM_SIZE_T,
-			"Operations that may be pending in each direction (default: 32)");
+			"The largest message (default: the profile's)");
+	fi_param_define(
+		&provider, "depth", FI_PARAM_SIZE_T,
+		"Operations that may be pending in each direction (default: the profile's)");
 	fi_param_define(&provider, "fail_one_in", FI_PARAM_SIZE_T,
 			"Fails one in this many calls and transfers on a domain (default: none)");
 	return &provider;

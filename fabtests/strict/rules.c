@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "schedule.h"
 #include "strict.h"
 
 static atomic_long calls_until_failure, messages_until_cut;
@@ -112,4 +111,21 @@ bool strict_nap(int *waited, int timeout)
 ssize_t strict_nosys(void)
 {
 	return -FI_ENOSYS;
+}
+
+int strict_tostr(const struct fid *fid, char *buf, size_t length)
+{
+	return -FI_ENOSYS;
+}
+
+bool strict_is_own(const struct fid *fid)
+{
+	return fid->ops->tostr == strict_tostr;
+}
+
+struct strict_counts strict_counted;
+
+const struct strict_counts *strict_counts(void)
+{
+	return &strict_counted;
 }

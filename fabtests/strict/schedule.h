@@ -13,4 +13,14 @@ __attribute__((visibility("default"))) long strict_cut_nth(long n);
 /* How many sends, injects included, it has accepted in this process. */
 __attribute__((visibility("default"))) long strict_sends(void);
 
+struct strict_counts {
+	/* Those that it made by itself too. */
+	_Atomic long registrations;
+	/* Domains that were opened on terms which turn the profile's cache or its RDMA off. */
+	_Atomic long slow_domains;
+	_Atomic long open_endpoints;
+};
+
+__attribute__((visibility("default"))) const struct strict_counts *strict_counts(void);
+
 #endif

@@ -20,11 +20,34 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
-#define STRICT_INJECT_SIZE 128
+#include "schedule.h"
 
 /* Every object starts with its fid, so a fid pointer converts by a cast. */
 
+struct strict_profile {
+	const char *name;
+	/* What it says of its tags, and how many bits it takes. */
+	uint64_t tag_format;
+	unsigned int tag_bits;
+	uint32_t protocol, addr_format;
+	enum fi_av_type av_type;
+	/* What it demands. */
+	uint64_t mode;
+	int mr_mode;
+	/* It takes FI_MR_LOCAL from a caller that offers it, and then keeps no cache. */
+	bool accepts_local;
+	bool refuses_eq;
+	size_t cq_data_size, inject_size, max_msg_size, depth, name_len;
+	/* Without FI_MR_LOCAL it registers a longer message's buffer itself. */
+	size_t unregistered_max;
+	/* An older API gets a slower path. */
+	uint32_t quick_api;
+	/* How the name of its domain's own functions starts. */
+	const char *extension;
+};
+
 struct strict_settings {
+	const struct strict_profile *profile;
 	size_t seed;
 	size_t max_msg_size;
 	size_t depth;
@@ -41,6 +64,7 @@ struct strict_domain {
 	struct strict_fabric *fabric;
 	struct strict_settings settings;
 	enum fi_av_type av_type;
+	int mr_mode;
 	bool serialized; /* the caller promised not to enter from two threads at once */
 	pthread_mutex_t lock;
 	bool has_thread;
@@ -50,6 +74,9 @@ struct strict_domain {
 	int users;
 	struct strict_ep *endpoints;
 	struct strict_region *regions;
+	/* What it has registered by itself, in a ring. */
+	struct iovec cached[256];
+	size_t cached_count;
 };
 
 struct strict_region {
@@ -100,6 +127,7 @@ struct strict_header {
 	uint64_t kind; /* FI_MSG or FI_TAGGED */
 	uint64_t tag;
 	uint64_t length;
+	uint64_t has_data, data;
 };
 
 struct strict_message {
@@ -129,8 +157,11 @@ struct strict_op {
 	unsigned int delay; /* rounds of progress before its next step */
 	size_t sent;
 	struct strict_message *message;
+	bool has_data;
+	/* Under FI_ASYNC_IOV, the caller's, which must not change. */
+	const struct iovec *iov;
 	/* An inject's data, which like any send's leaves only when the sender polls. */
-	char injected[STRICT_INJECT_SIZE];
+	char injected[];
 };
 
 /* One direction of an endpoint. */
@@ -176,14 +207,23 @@ void strict_close(struct strict_domain *domain, struct fid *fid, const int *user
 /* Sleeps a little. False once timeout milliseconds have passed; *waited starts at 0. */
 bool strict_nap(int *waited, int timeout);
 ssize_t strict_nosys(void);
+int strict_tostr(const struct fid *fid, char *buf, size_t length);
+bool strict_is_own(const struct fid *fid);
 #define STRICT_NOSYS ((void *) strict_nosys)
 #define STRICT_FI_OPS(close_fn, bind_fn, control_fn)                                      \
 	{                                                                                 \
 		.size = sizeof(struct fi_ops), .close = (close_fn), .bind = (bind_fn),    \
-		.control = (control_fn), .ops_open = STRICT_NOSYS, .tostr = STRICT_NOSYS, \
+		.control = (control_fn), .ops_open = STRICT_NOSYS, .tostr = strict_tostr, \
 		.ops_set = STRICT_NOSYS                                                   \
 	}
 
+const struct strict_profile *strict_profile(void);
+int strict_name_write(const struct strict_profile *profile, const struct strict_name *name,
+		      void *buf, size_t *length);
+struct strict_name strict_name_read(const struct strict_profile *profile, const void *names,
+				    size_t index);
+int strict_open_extension(struct fid *fid, const char *name, uint64_t flags, void **ops,
+			  void *context);
 struct strict_settings strict_read_settings(void);
 int strict_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **out,
 		       void *context);
@@ -197,6 +237,7 @@ int strict_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr, struc
 		     void *context);
 int strict_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **out,
 		   void *context);
+extern struct strict_counts strict_counted;
 extern struct fi_ops_mr strict_mr_ops;
 extern struct fi_ops_msg strict_msg_ops;
 extern struct fi_ops_tagged strict_tagged_ops;

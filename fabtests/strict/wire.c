@@ -106,8 +106,9 @@ static struct strict_connection *connection_to(struct strict_ep *ep, const struc
 
 static int write_message(struct strict_op *op, int fd)
 {
-	struct strict_header header = { op->ep->name, op->entry.flags & (FI_MSG | FI_TAGGED),
-					op->entry.tag, op->entry.len };
+	struct strict_header header = { op->ep->name,  op->entry.flags & (FI_MSG | FI_TAGGED),
+					op->entry.tag, op->entry.len,
+					op->has_data,  op->entry.data };
 
 	while (op->sent < sizeof(header) + header.length) {
 		size_t of_header = op->sent < sizeof(header) ? op->sent : sizeof(header);

@@ -39,6 +39,12 @@ extern "C" {
  */
 #define FI_COLL_REPRODUCIBLE (1ULL << 60)
 
+/*
+ * A command of fi_control, on any object: stores the lower provider's own in a struct fid *, for an
+ * extension of that provider's which the layer does not know.
+ */
+#define FI_COLL_GET_LOWER_FID 0x0c011001
+
 /* For split: this member is in no group with the others. */
 #define FI_COLL_NO_COLOR (-1)
 

@@ -108,8 +108,8 @@ static int report_among_pending(int count, MPI_Request *requests, MPI_Status *st
 
 	for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++) {
 		COLL_PMPI_REAL(MPI_Wait)(&none, &statuses[i]);
-		statuses[i].MPI_ERROR =
-			requests[i] == MPI_REQUEST_NULL ? MPI_SUCCESS : MPI_ERR_PENDING;
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): one of them has failed */
+		statuses[i].MPI_ERROR = requests[i] == MPI_REQUEST_NULL ? 0 : MPI_ERR_PENDING;
 	}
 	return report_in_status(&requests[failed], statuses, failed);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "calibration.h"
 #include "fabric.h"
 #include "movers.h"
 
@@ -180,6 +181,8 @@ static int tune(struct bench *bench, struct world *world)
 				return 1;
 		} while ((bytes = options_next_size(options, bytes)));
 	}
+	if (options->collectives & MODEL_BIT && calibrate_model(bench, world, &rules))
+		return 1;
 	if (options->collectives & MOVER_BIT && movers_tune(bench, world, &rules))
 		return 1;
 	if (leads && rules_file_write(&rules, options->output, bench->description))

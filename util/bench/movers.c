@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An endpoint reads FI_OFI_COLL_SHM_MOVER as it opens, so each protocol gets one of its own. */
 #include <err.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "movers.h"
+#include "situation.h"
 
-#define SETTING "FI_OFI_COLL_SHM_MOVER"
 /* The provider always copies a shorter message, and cuts a block into messages no longer. */
 #define SHORTEST ((2 << 10) + 1)
 #define LONGEST (1 << 20)
@@ -51,50 +48,23 @@ enum mover movers_pick(const struct mover_times *times)
 	return best;
 }
 
-static const char *setting(const char *name, const char *otherwise)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : otherwise;
-}
-
-static bool shm_is_off(void)
-{
-	static const char *const words[] = { "0", "no", "false", "off" };
-
-	for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
-		if (!strcasecmp(setting("FI_OFI_COLL_SHM", "1"), words[i]))
-			return true;
-	return false;
-}
-
 /* Sets why the protocols cannot be timed, or NULL. Every rank comes to the same answer. */
 static int find_obstacle(struct launch *launch, const char **obstacle)
 {
-	struct situation {
-		char host[HOST_NAME_MAX + 1], label[NAME_MAX];
-		bool shm_is_off, forced;
-	} own = { .shm_is_off = shm_is_off(),
-		  .forced = strcasecmp(setting(SETTING, "auto"), "auto") != 0 };
-	struct situation *all = calloc(launch->size, sizeof(*all));
-	int failed;
+	struct situation *all = situations_gather(launch);
 
 	if (!all)
-		errx(1, "out of memory");
-	gethostname(own.host, HOST_NAME_MAX);
-	snprintf(own.label, sizeof(own.label), "%s", setting("FI_OFI_COLL_NODE", ""));
-	failed = launch_allgather(launch, &own, sizeof(own), all);
-	*obstacle = NULL;
+		return 1;
 	for (const struct situation *each = all; each < all + launch->size; each++) {
-		if (each->forced)
-			*obstacle = SETTING " is set";
+		if (each->forces_mover)
+			*obstacle = MOVER_SETTING " is set";
 		else if (each->shm_is_off)
 			*obstacle = "FI_OFI_COLL_SHM is off";
-		else if (strcmp(each->host, own.host) != 0 || strcmp(each->label, own.label) != 0)
+		else if (!all->shm_is_off && !situations_share_memory(each, all))
 			*obstacle = "the ranks are not on one node";
 	}
 	free(all);
-	return failed;
+	return 0;
 }
 
 static int open_world(struct world *world, const struct world *model, enum mover mover)
@@ -103,7 +73,8 @@ static int open_world(struct world *world, const struct world *model, enum mover
 	int ret;
 
 	/* An earlier file's lines would be taken for the built-in rule. */
-	if (!hints || unsetenv("FI_OFI_COLL_RULES") || setenv(SETTING, mover_names[mover], true))
+	if (!hints || unsetenv("FI_OFI_COLL_RULES") ||
+	    setenv(MOVER_SETTING, mover_names[mover], true))
 		errx(1, "out of memory");
 	ret = world_open(world, model->launch, hints, NULL) ?: world_join(world, 0);
 	fi_freeinfo(hints);
@@ -175,7 +146,7 @@ int movers_tune(struct bench *bench, struct world *world, struct rules_file *rul
 {
 	struct world worlds[MOVER_COUNT] = { 0 };
 	size_t first = bench->options->min_bytes;
-	const char *obstacle;
+	const char *obstacle = NULL;
 	int failed = find_obstacle(bench->launch, &obstacle);
 
 	while (first && first < SHORTEST)

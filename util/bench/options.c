@@ -16,6 +16,7 @@
 #define MIN_STRETCH 0.001
 #define MAX_STRETCH 1000.0
 #define MAX_SOCKET_NAME (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
+#define ALL_TUNABLES (ALL_COLLECTIVES | MOVER_BIT | MODEL_BIT)
 #define FABRIC_TOOLS (TOOL_BENCH | TOOL_TUNE)
 #define BENCH_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH)
 #define SWEEP_TOOLS (BENCH_TOOLS | TOOL_TUNE)
@@ -96,7 +97,9 @@ static void print_help(enum tool tool, const char *purpose)
 	printf("\nCollectives:");
 	for (int kind = 0; kind < COLLECTIVE_COUNT; kind++)
 		printf(" %s", collective_names[kind]);
-	printf("%s\n", tool == TOOL_TUNE ? "\nThe copy protocol within a node: " MOVER_NAME : "");
+	printf("%s\n", tool == TOOL_TUNE ? "\nThe copy protocol within a node: " MOVER_NAME
+					   "\nThe cost model's parameters: " MODEL_NAME
+					 : "");
 }
 
 static unsigned int parse_number(const char *name, const char *text, unsigned int most)
@@ -159,16 +162,19 @@ static void parse_sizes(struct options *options, char *text)
 
 static unsigned int parse_collectives(enum tool tool, char *list)
 {
-	unsigned int chosen = 0, mover = tool == TOOL_TUNE ? MOVER_BIT : 0;
+	unsigned int chosen = 0, known = tool == TOOL_TUNE ? ALL_TUNABLES : ALL_COLLECTIVES;
 
 	if (!strcasecmp(list, "all"))
-		return ALL_COLLECTIVES | mover;
+		return known;
 	for (char *name; (name = strsep(&list, ","));) {
 		int kind = collective_find(name);
+		unsigned int bit = kind < 0 ? 0 : 1U << kind;
 
-		if (kind < 0 && (!mover || strcasecmp(name, MOVER_NAME) != 0))
+		bit |= (strcasecmp(name, MOVER_NAME) ? 0 : MOVER_BIT) |
+		       (strcasecmp(name, MODEL_NAME) ? 0 : MODEL_BIT);
+		if (!(bit & known))
 			errx(USAGE_STATUS, "'%s' is not a collective; --help lists them", name);
-		chosen |= kind < 0 ? mover : 1U << kind;
+		chosen |= bit;
 	}
 	return chosen;
 }
@@ -255,8 +261,7 @@ void options_parse(struct options *options, enum tool tool, const char *purpose,
 
 	*options = (struct options){
 		.launch.pin = true,
-		.collectives =
-			tool == TOOL_TUNE ? ALL_COLLECTIVES | MOVER_BIT : 1U << FI_COLL_ALLREDUCE,
+		.collectives = tool == TOOL_TUNE ? ALL_TUNABLES : 1U << FI_COLL_ALLREDUCE,
 		.min_bytes = 8,
 		.max_bytes = 4 << 20,
 		.batches = 5,

@@ -9,9 +9,11 @@
 
 #define COLLECTIVE_COUNT (FI_COLL_GATHER + 1)
 #define ALL_COLLECTIVES ((1U << COLLECTIVE_COUNT) - 1)
-/* Where a collective may be named, the tuner also takes the copy protocol. */
+/* Where a collective may be named, the tuner also takes the copy protocol and the cost model. */
 #define MOVER_NAME "mover"
 #define MOVER_BIT (1U << COLLECTIVE_COUNT)
+#define MODEL_NAME "model"
+#define MODEL_BIT (MOVER_BIT << 1)
 #define MAX_BATCHES 999
 /* The exit status for a bad command line. */
 #define USAGE_STATUS 2
@@ -26,7 +28,7 @@ enum tool {
 struct options {
 	struct launch_options launch;
 	const char *provider, *algorithm, *output, *driver;
-	/* A bit for each enum fi_coll_kind, and MOVER_BIT. */
+	/* A bit for each enum fi_coll_kind, MOVER_BIT and MODEL_BIT. */
 	unsigned int collectives;
 	size_t min_bytes, max_bytes;
 	unsigned int batches, batch_ms;

@@ -62,7 +62,11 @@ int rules_file_check(const char *path)
 
 static void print_rules(FILE *stream, const struct rules_file *file, const char *machine)
 {
-	fprintf(stream, "# Measured by fi_coll_tune on %s\nversion 1\n", machine);
+	fprintf(stream, "# Measured by fi_coll_tune on %s\nversion %d\n", machine,
+		file->parameter_count ? 2 : 1);
+	for (size_t i = 0; i < file->parameter_count; i++)
+		fprintf(stream, MODEL_NAME " %s %.3g\n", file->parameters[i].name,
+			file->parameters[i].value);
 	fprintf(stream, "%-16s %-6s %-20s %s\n", "# collective", "ranks", "bytes", "algorithm");
 	for (const struct rule *rule = file->rules; rule < file->rules + file->count; rule++) {
 		char bytes[48] = "*";

@@ -16,6 +16,12 @@ struct rules_file {
 		const char *subject, *choice;
 		size_t first_byte, last_byte;
 	} rules[MAX_RULES];
+	size_t parameter_count;
+	/* Of the cost model. */
+	struct parameter {
+		const char *name;
+		double value;
+	} parameters[8];
 };
 
 /* The choice holds from `bytes` until twice that. Add each subject's sizes in order. */

@@ -21,6 +21,12 @@ static void add_edge(struct graph *graph, uint32_t successor)
 	graph->successors[graph->edge_count++] = successor;
 }
 
+static bool share_cache(const struct coll_hierarchy *levels, uint32_t a, uint32_t b)
+{
+	return levels &&
+	       coll_domain_of(levels, levels->depth, a) == coll_domain_of(levels, levels->depth, b);
+}
+
 /* Until messages are paired, `match` holds the peer. */
 static void add_steps(struct graph *graph, uint32_t rank, const struct coll_plan *plan)
 {
@@ -35,6 +41,7 @@ static void add_steps(struct graph *graph, uint32_t rank, const struct coll_plan
 			.rank = rank,
 			.kind = item->kind,
 			.local = local,
+			.near = local && share_cache(graph->levels, rank, item->peer),
 			.repeats = written[item->first_twin],
 			.match = item->peer,
 			.first_successor = graph->edge_count,
@@ -138,6 +145,7 @@ bool graph_build(struct graph *graph, const struct request *request,
 		.windows = windows,
 		.size = request->shape.size,
 		.ranks_per_node = MAX(request->ranks_per_node, 1),
+		.levels = request->shape.levels,
 		.first_step = must_have(calloc(request->shape.size + 1, sizeof(uint32_t))),
 	};
 	for (uint32_t rank = 0; rank < graph->size && fits; rank++) {

@@ -13,6 +13,8 @@ struct step {
 	uint32_t rank : 24, kind : 4;
 	/* Its peer is on the same node. */
 	uint32_t local : 1;
+	/* And in the same cache. */
+	uint32_t near : 1;
 	/* It sends what an earlier send has already written to shared memory. */
 	uint32_t repeats : 1;
 	/* The other end of its message. */
@@ -32,6 +34,8 @@ struct load {
 struct graph {
 	struct windows windows;
 	uint32_t size, ranks_per_node;
+	/* NULL unless nodes are divided. */
+	const struct coll_hierarchy *levels;
 	/* One more step follows the last, to end its successors. */
 	struct step *steps;
 	size_t step_count, step_room;
@@ -48,7 +52,7 @@ bool graph_build(struct graph *graph, const struct request *request,
 void graph_cleanup(struct graph *graph);
 
 /* timing.c. When the last member finishes, if all start at 0; in microseconds. */
-double graph_time(const struct graph *graph, const struct model *model);
+double graph_time(const struct graph *graph, const struct coll_model *model);
 
 static inline size_t step_bytes(const struct graph *graph, const struct step *step, uint32_t window)
 {

@@ -35,13 +35,13 @@ static void print_traffic(const char *name, const struct traffic *traffic)
 /* Every round is charged as if it left the node, whose members share its port. */
 static void add_round(struct traffic *traffic, const struct request *request, uint64_t payload)
 {
-	const struct link_model *network = &request->model.network;
+	const double *of = request->model.of;
 	uint64_t messages = howmany(payload, COLL_JOIN_SLOT_SIZE - sizeof(struct coll_join_hdr));
 	uint64_t bytes = payload + messages * sizeof(struct coll_join_hdr);
-	double port = messages * request->model.gap + transfer_us(bytes, network->bandwidth);
+	double port = messages * of[COLL_GAP] + coll_transfer_us(bytes, of[COLL_BANDWIDTH]);
 
-	traffic->time +=
-		network->latency + 2 * network->overhead * messages + fullest_node(request) * port;
+	traffic->time += of[COLL_LATENCY] + 2 * of[COLL_OVERHEAD] * messages +
+			 MAX(fullest_node(request) / of[COLL_NICS], 1) * port;
 	traffic->rounds++;
 	traffic->messages += messages;
 	traffic->bytes += bytes;
@@ -74,7 +74,8 @@ static struct traffic print_steps(const struct request *request)
 		allgather(&total, request, "segment attached", sizeof(struct coll_segment_record));
 	}
 	if (shape->node_count > 1)
-		allgather(&total, request, "addresses", sizeof(struct coll_ofi_address));
+		allgather(&total, request, "addresses",
+			  sizeof(struct coll_ofi_address) + COLL_LEAST_NAME_ROOM);
 	print_traffic("join", &total);
 	return total;
 }
@@ -82,7 +83,7 @@ static struct traffic print_steps(const struct request *request)
 static uint64_t group_memory(const struct coll_shape *shape)
 {
 	uint64_t each = sizeof(struct coll_member_address) + sizeof(struct coll_member);
-	uint64_t layout = shape->nodes ? 3 * shape->size + 2 * shape->node_count + 1 : 0;
+	uint64_t layout = shape->nodes ? 3 * shape->size + shape->node_count + 3 : 0;
 
 	return sizeof(struct coll_membership) + shape->size * each + layout * sizeof(uint32_t);
 }
@@ -93,7 +94,8 @@ static uint64_t network_memory(const struct request *request)
 		return 0;
 	return sizeof(struct coll_ofi) +
 	       COLL_OFI_MAILBOXES * (COLL_OFI_SLOT_SIZE + sizeof(struct coll_slot)) +
-	       (request->shape.size - fullest_node(request)) * sizeof(struct coll_ofi_peer);
+	       (request->shape.size - fullest_node(request)) *
+		       (sizeof(struct coll_ofi_peer) + COLL_LEAST_NAME_ROOM);
 }
 
 static uint64_t shared_memory(const struct request *request)
@@ -110,7 +112,8 @@ static uint64_t shared_memory(const struct request *request)
 static uint64_t passing_memory(const struct coll_shape *shape)
 {
 	return sizeof(struct coll_join) +
-	       shape->size * (2 * sizeof(struct coll_process_info) + sizeof(uint32_t));
+	       shape->size * (2 * sizeof(struct coll_process_info) + sizeof(uint32_t) +
+			      sizeof(struct coll_site));
 }
 
 static uint64_t print_memory(const char *name, uint64_t bytes)

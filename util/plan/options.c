@@ -7,14 +7,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "algo/kinds.h"
-#include "base/text.h"
+#include "algo/select.h"
 #include "request.h"
-#include "transport/ofi/ofi.h"
 
 #define MAX_BYTES (1ULL << 40)
-#define MAX_PARAMETER 1e9
-#define MIN_BANDWIDTH 1e-6
 #define MESSAGE_SIZE 4096
 
 /* The keys from each FOR_ on belong to those commands. */
@@ -24,6 +20,8 @@ enum key {
 	RANKS = 'n',
 	HELP = 'h',
 	RANKS_PER_NODE = 0x100,
+	RANKS_PER_SOCKET,
+	RANKS_PER_CACHE,
 	ROOT,
 	FOR_EXPLAIN_AND_SIMULATE,
 	BYTES,
@@ -31,6 +29,8 @@ enum key {
 	REPRODUCIBLE,
 	NON_COMMUTATIVE,
 	IN_PLACE,
+	PARAMETERS,
+	LAST_PARAMETER = PARAMETERS + COLL_PARAMETERS - 1,
 	FOR_EXPLAIN,
 	RANK,
 	DOT,
@@ -38,20 +38,13 @@ enum key {
 	FOR_SIMULATE,
 	ALL,
 	JOIN,
-	LATENCY,
-	OVERHEAD,
-	GAP,
-	BANDWIDTH,
-	EAGER_LIMIT,
-	NODE_LATENCY,
-	NODE_OVERHEAD,
-	NODE_BANDWIDTH,
-	COMPUTE_BANDWIDTH,
 };
 
-static const struct argp_option options[] = {
+static const struct argp_option plain_options[] = {
 	{ "ranks", RANKS, "N", .doc = "members of the group; required" },
 	{ "ranks-per-node", RANKS_PER_NODE, "N", .doc = "members that share each node (1)" },
+	{ "ranks-per-socket", RANKS_PER_SOCKET, "N", .doc = "members that share each socket" },
+	{ "ranks-per-cache", RANKS_PER_CACHE, "N", .doc = "members that share each L3 cache" },
 	{ "collective", COLLECTIVE, "NAME",
 	  .doc = "such as allreduce or scan; verify takes all unless told" },
 	{ "algorithm", ALGORITHM, "NAME", .doc = "use this algorithm" },
@@ -66,37 +59,34 @@ static const struct argp_option options[] = {
 	{ "rank", RANK, "RANK", .doc = "show this member's steps (0)" },
 	{ "dot", DOT, .doc = "print them as a graph for Graphviz" },
 	{ "crowded", CROWDED, .doc = "members outnumber the cores" },
-	{ .doc = "For simulate; times are in microseconds, and bandwidths in GB/s:" },
+	{ .doc = "For simulate:" },
 	{ "all", ALL, .doc = "list every algorithm's prediction" },
 	{ "join", JOIN, .doc = "predict a join in place of a collective" },
-	{ "latency", LATENCY, "TIME", .doc = "between nodes (1)" },
-	{ "overhead", OVERHEAD, "TIME", .doc = "to send, or receive, between nodes (0.25)" },
-	{ "gap", GAP, "TIME", .doc = "that each message holds a node's port (0.01)" },
-	{ "bandwidth", BANDWIDTH, "RATE", .doc = "of a node's port, each way (12.5)" },
-	{ "eager-limit", EAGER_LIMIT, "SIZE",
-	  .doc = "a longer message waits for its receiver (64K)" },
-	{ "node-latency", NODE_LATENCY, "TIME", .doc = "within a node (0.2)" },
-	{ "node-overhead", NODE_OVERHEAD, "TIME",
-	  .doc = "to send, or receive, within a node (0.05)" },
-	{ "node-bandwidth", NODE_BANDWIDTH, "RATE",
-	  .doc = "to write, or read, shared memory (10)" },
-	{ "compute-bandwidth", COMPUTE_BANDWIDTH, "RATE", .doc = "to reduce or copy (20)" },
-	{ "help", HELP, .doc = "print this and exit", .group = -1 },
-	{ 0 },
+	{ .doc = "The model, for explain and simulate; times are in microseconds, and bandwidths "
+		 "in GB/s:" },
 };
 
-static const struct model default_model = {
-	.network = { .latency = 1, .overhead = 0.25, .bandwidth = 12.5 },
-	.node = { .latency = 0.2, .overhead = 0.05, .bandwidth = 10 },
-	.gap = 0.01,
-	.compute_bandwidth = 20,
-	.eager_limit = COLL_OFI_EAGER_MAX,
-};
+/* Those, the model's parameters, --help and the end. */
+static struct argp_option options[coll_countof(plain_options) + COLL_PARAMETERS + 2];
+
+static void list_options(void)
+{
+	static char docs[COLL_PARAMETERS][96];
+	struct argp_option *option = mempcpy(options, plain_options, sizeof(plain_options));
+
+	for (int i = 0; i < COLL_PARAMETERS; i++) {
+		snprintf(docs[i], sizeof(*docs), "%s (%g)", coll_parameters[i].meaning,
+			 coll_parameters[i].fast);
+		*option++ = (struct argp_option){ coll_parameters[i].name, PARAMETERS + i, "VALUE",
+						  .doc = docs[i] };
+	}
+	*option = (struct argp_option){ "help", HELP, .doc = "print this and exit", .group = -1 };
+}
 
 /* A request, and what cannot go into it until the whole line is read. */
 struct draft {
 	struct request *request;
-	const char *command, *algorithm, *rules;
+	const char *command, *algorithm, *rules, *parameters[COLL_PARAMETERS];
 	uint64_t bytes;
 };
 
@@ -116,17 +106,6 @@ static uint64_t parse_whole(int key, const char *text, uint64_t least, uint64_t 
 	if (!coll_parse_number(text, &value) || value < least || value > most)
 		errx(USAGE_STATUS, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 		     name_of(key), least, most, text);
-	return value;
-}
-
-static double parse_real(int key, const char *text, double least)
-{
-	char *end;
-	double value = strtod(text, &end);
-
-	if (end == text || *end || !(value >= least && value <= MAX_PARAMETER))
-		errx(USAGE_STATUS, "--%s takes a number from %g to %g, not '%s'", name_of(key),
-		     least, MAX_PARAMETER, text);
 	return value;
 }
 
@@ -184,26 +163,6 @@ static void check_command_takes(const struct draft *draft, int key)
 		errx(USAGE_STATUS, "%s does not take --%s", draft->command, name_of(key));
 }
 
-static void set_parameter(struct model *model, int key, const char *text)
-{
-	double *const parameters[] = {
-		[LATENCY - FOR_SIMULATE] = &model->network.latency,
-		[OVERHEAD - FOR_SIMULATE] = &model->network.overhead,
-		[GAP - FOR_SIMULATE] = &model->gap,
-		[BANDWIDTH - FOR_SIMULATE] = &model->network.bandwidth,
-		[NODE_LATENCY - FOR_SIMULATE] = &model->node.latency,
-		[NODE_OVERHEAD - FOR_SIMULATE] = &model->node.overhead,
-		[NODE_BANDWIDTH - FOR_SIMULATE] = &model->node.bandwidth,
-		[COMPUTE_BANDWIDTH - FOR_SIMULATE] = &model->compute_bandwidth,
-	};
-	bool rate = key == BANDWIDTH || key == NODE_BANDWIDTH || key == COMPUTE_BANDWIDTH;
-
-	if (key == EAGER_LIMIT)
-		model->eager_limit = parse_whole(key, text, 0, MAX_BYTES);
-	else
-		*parameters[key - FOR_SIMULATE] = parse_real(key, text, rate ? MIN_BANDWIDTH : 0);
-}
-
 static void set_value(struct draft *draft, int key, const char *text)
 {
 	struct request *request = draft->request;
@@ -214,6 +173,12 @@ static void set_value(struct draft *draft, int key, const char *text)
 		break;
 	case RANKS_PER_NODE:
 		request->ranks_per_node = parse_whole(key, text, 1, COLL_MAX_MEMBERS);
+		break;
+	case RANKS_PER_SOCKET:
+		request->ranks_per_socket = parse_whole(key, text, 1, COLL_MAX_MEMBERS);
+		break;
+	case RANKS_PER_CACHE:
+		request->ranks_per_cache = parse_whole(key, text, 1, COLL_MAX_MEMBERS);
 		break;
 	case RANK:
 		request->shape.rank = parse_whole(key, text, 0, COLL_MAX_MEMBERS - 1);
@@ -235,7 +200,7 @@ static void set_value(struct draft *draft, int key, const char *text)
 		draft->rules = text;
 		break;
 	default:
-		set_parameter(&request->model, key, text);
+		draft->parameters[key - PARAMETERS] = text;
 	}
 }
 
@@ -254,7 +219,7 @@ static error_t take(int key, char *text, struct argp_state *state)
 {
 	struct draft *draft = state->input;
 
-	if (key > COMPUTE_BANDWIDTH)
+	if (key > JOIN)
 		return ARGP_ERR_UNKNOWN;
 	if (key == HELP) {
 		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
@@ -307,6 +272,23 @@ static void load_rules(struct request *request, const char *path)
 	exit(EXIT_FAILURE);
 }
 
+/* The command line overrides the rules, for the choice as for the simulation. */
+static void calibrate(const struct draft *draft)
+{
+	struct request *request = draft->request;
+
+	request->rules = request->rules ?: must_have(calloc(1, sizeof(*request->rules)));
+	for (int i = 0; i < COLL_PARAMETERS; i++) {
+		const struct coll_parameter_info *info = &coll_parameters[i];
+
+		if (draft->parameters[i] &&
+		    !coll_rules_calibrate(request->rules, i, draft->parameters[i]))
+			errx(USAGE_STATUS, "--%s takes a number from %g to %g, not '%s'",
+			     info->name, info->least, info->most, draft->parameters[i]);
+	}
+	request->model = coll_model_for(&request->shape, &request->rules->calibration);
+}
+
 static void complete(const struct draft *draft)
 {
 	struct request *request = draft->request;
@@ -315,8 +297,9 @@ static void complete(const struct draft *draft)
 
 	call->element_size = draft->bytes % sizeof(float) ? 1 : sizeof(float);
 	call->count = call->kind == FI_COLL_BARRIER ? 0 : draft->bytes / call->element_size;
-	shape_lay_out(&request->shape, MAX(request->ranks_per_node, 1), false);
+	shape_lay_out(&request->shape, request, false);
 	load_rules(request, draft->rules);
+	calibrate(draft);
 	if (!draft->algorithm)
 		return;
 	request->forced = parse_algorithm(call->kind, draft->algorithm);
@@ -339,7 +322,8 @@ void request_parse(struct request *request, int argc, char **argv)
 	};
 	struct draft draft = { request, .rules = getenv("FI_OFI_COLL_RULES"), .bytes = 8 };
 
-	*request = (struct request){ .call.commutative = true, .model = default_model };
+	*request = (struct request){ .call.commutative = true };
+	list_options();
 	argp_err_exit_status = USAGE_STATUS;
 	if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, NULL, &draft))
 		must_have(NULL);

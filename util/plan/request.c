@@ -14,19 +14,28 @@ void *must_have(void *memory)
 	return memory;
 }
 
-void shape_lay_out(struct coll_shape *shape, uint32_t ranks_per_node, bool dealt)
+void shape_lay_out(struct coll_shape *shape, const struct request *request, bool dealt)
 {
+	static struct coll_choice_cache choices;
 	struct coll_shape given = *shape;
-	uint32_t *node_of = must_have(calloc(given.size, sizeof(*node_of)));
-	uint32_t nodes = howmany(given.size, ranks_per_node);
+	struct coll_site *sites = must_have(calloc(given.size, sizeof(*sites)));
+	uint32_t per_node = MAX(request->ranks_per_node, 1), nodes = howmany(given.size, per_node);
 
-	for (uint32_t rank = 0; rank < given.size; rank++)
-		node_of[rank] = dealt ? rank % nodes : rank - rank % ranks_per_node;
-	if (coll_shape_init(shape, given.size, given.rank, node_of))
+	for (uint32_t rank = 0; rank < given.size; rank++) {
+		uint32_t place = dealt ? rank / nodes : rank % per_node;
+
+		sites[rank] =
+			(struct coll_site){ { dealt ? rank % nodes : rank / per_node,
+					      place / (request->ranks_per_socket ?: per_node), 0,
+					      place / (request->ranks_per_cache ?: per_node) } };
+	}
+	if (coll_shape_init(shape, given.size, given.rank, sites))
 		must_have(NULL);
+	shape->nics = 1;
 	shape->oversubscribed = given.oversubscribed;
 	shape->reproducible = given.reproducible;
-	free(node_of);
+	shape->choices = &choices;
+	free(sites);
 }
 
 void request_cleanup(struct request *request)

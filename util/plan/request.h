@@ -3,7 +3,7 @@
 #ifndef PLAN_REQUEST_H
 #define PLAN_REQUEST_H
 
-#include "algo/algo.h"
+#include "algo/model.h"
 
 #define USAGE_STATUS 2
 
@@ -13,34 +13,20 @@ enum command {
 	SIMULATE = 1 << 2,
 };
 
-/* Times are in microseconds, and bandwidths in GB/s. fi_coll_plan(1) states the model. */
-struct link_model {
-	double latency, overhead, bandwidth;
-};
-
-struct model {
-	struct link_model network, node;
-	double gap, compute_bandwidth;
-	uint64_t eager_limit;
-};
-
 struct request {
 	enum command command;
 	/* ranks_per_node is 0, and has_kind false, if the user did not say. */
 	uint32_t ranks_per_node;
+	/* 0 unless a node is divided so. */
+	uint32_t ranks_per_socket, ranks_per_cache;
 	bool has_kind;
 	struct coll_shape shape;
 	struct coll_call call;
 	struct coll_rules *rules;
 	const struct coll_algo *forced;
-	struct model model;
+	struct coll_model model;
 	bool dot, all, join;
 };
-
-static inline double transfer_us(double bytes, double bandwidth)
-{
-	return bytes / (1e3 * bandwidth);
-}
 
 /* options.c. Exits after --help, and if the command line or the rules file is bad. */
 void request_parse(struct request *request, int argc, char **argv);
@@ -48,7 +34,7 @@ void request_parse(struct request *request, int argc, char **argv);
 /* request.c */
 void request_cleanup(struct request *request);
 /* Sets who lies where: nodes are filled one by one, or else dealt a rank each in turn. */
-void shape_lay_out(struct coll_shape *shape, uint32_t ranks_per_node, bool dealt);
+void shape_lay_out(struct coll_shape *shape, const struct request *request, bool dealt);
 /* Prints, with no newline, a phrase such as "allreduce of 8 bytes on 24 ranks, 4 on a node". */
 void request_print(const struct request *request);
 /* Exits if `memory` is NULL. */

@@ -9,17 +9,18 @@
 
 static void print_model(const struct request *request)
 {
-	const struct model *model = &request->model;
+	const double *of = request->model.of;
 
 	printf("Simulated: ");
 	request_print(request);
-	printf("\nnetwork: latency %g us, overhead %g us, gap %g us, %g GB/s, eager up to %" PRIu64
-	       " B\n",
-	       model->network.latency, model->network.overhead, model->gap,
-	       model->network.bandwidth, model->eager_limit);
-	printf("node: latency %g us, overhead %g us, %g GB/s; compute: %g GB/s\n\n",
-	       model->node.latency, model->node.overhead, model->node.bandwidth,
-	       model->compute_bandwidth);
+	printf("\nnetwork: latency %g us, overhead %g us, gap %g us, %g x %g GB/s, eager up to "
+	       "%.0f B\n",
+	       of[COLL_LATENCY], of[COLL_OVERHEAD], of[COLL_GAP], of[COLL_NICS], of[COLL_BANDWIDTH],
+	       of[COLL_EAGER_LIMIT]);
+	printf("node: latency %g us, or %g us in a cache, overhead %g us, %g GB/s; compute: %g "
+	       "GB/s; memory: %g GB/s\n\n",
+	       of[COLL_NODE_LATENCY], of[COLL_CACHE_LATENCY], of[COLL_NODE_OVERHEAD],
+	       of[COLL_NODE_BANDWIDTH], of[COLL_COMPUTE_BANDWIDTH], of[COLL_MEMORY_BANDWIDTH]);
 }
 
 static void print_heading(const struct request *request)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Runs a graph on the model of fi_coll_plan(1), event by event. A member has one processor, a node
- * has one port each way, and each serves its work in the order in which that becomes ready.
+ * has its memory and a port each way for each network card, and each serves its work in the order
+ * in which that becomes ready.
  */
 #include <err.h>
 #include <stdlib.h>
@@ -36,10 +37,12 @@ struct port {
 
 struct world {
 	const struct graph *graph;
-	const struct model *model;
+	const double *of;
 	struct agenda agenda;
 	struct member *members;
 	struct port *ports;
+	/* By node. */
+	double *memory_free_at;
 	uint32_t *states;
 };
 
@@ -90,33 +93,54 @@ static double work(struct world *world, struct task task, double duration)
 	return occupy(world, &member->free_at, duration) + duration;
 }
 
+/* For work that stores data. What comes from a rank of the same cache does not pass through memory.
+ */
+static double work_on_memory(struct world *world, struct task task, double duration)
+{
+	const struct step *step = step_of(world, task);
+	struct member *member = &world->members[step->rank];
+	double share = coll_transfer_us(bytes_of(world, task), world->of[COLL_MEMORY_BANDWIDTH]);
+
+	work(world, task, duration);
+	if (!step->near) {
+		double *memory = &world->memory_free_at[graph_node(world->graph, step->rank)];
+
+		occupy(world, memory, share);
+		member->free_at = MAX(member->free_at, *memory);
+	}
+	return member->free_at;
+}
+
 static bool needs_go_ahead(const struct world *world, struct task task)
 {
-	return !step_of(world, task)->local && bytes_of(world, task) > world->model->eager_limit;
+	return !step_of(world, task)->local && bytes_of(world, task) > world->of[COLL_EAGER_LIMIT];
 }
 
 /* The receiver may read as the sender writes. */
 static void send_locally(struct world *world, struct task task)
 {
-	const struct link_model *node = &world->model->node;
+	const double *of = world->of;
 	size_t written = step_of(world, task)->repeats ? 0 : bytes_of(world, task);
-	double visible = work(world, task, node->overhead) + node->latency;
+	double visible = work(world, task, of[COLL_NODE_OVERHEAD]) +
+			 of[step_of(world, task)->near ? COLL_CACHE_LATENCY : COLL_NODE_LATENCY];
 
 	schedule(world, visible, HEARS, other_end(world, task));
-	schedule(world, work(world, task, transfer_us(written, node->bandwidth)), FINISHES, task);
+	schedule(world, work(world, task, coll_transfer_us(written, of[COLL_NODE_BANDWIDTH])),
+		 FINISHES, task);
 }
 
 static double receive_time(const struct world *world, struct task task)
 {
-	const struct model *model = world->model;
+	const double *of = world->of;
 	const struct step *step = step_of(world, task);
 	size_t bytes = bytes_of(world, task);
 	double reducing =
-		step->kind == COLL_RECV ? 0 : transfer_us(bytes, model->compute_bandwidth);
+		step->kind == COLL_RECV ? 0 : coll_transfer_us(bytes, of[COLL_COMPUTE_BANDWIDTH]);
 
 	if (!step->local)
-		return model->network.overhead + reducing;
-	return model->node.overhead + MAX(transfer_us(bytes, model->node.bandwidth), reducing);
+		return of[COLL_OVERHEAD] + reducing;
+	return of[COLL_NODE_OVERHEAD] +
+	       MAX(coll_transfer_us(bytes, of[COLL_NODE_BANDWIDTH]), reducing);
 }
 
 /* A send or a receive has all that it waits for. */
@@ -125,27 +149,30 @@ static void transfer(struct world *world, struct task task)
 	const struct step *step = step_of(world, task);
 
 	if (step->kind != COLL_SEND)
-		schedule(world, work(world, task, receive_time(world, task)), FINISHES, task);
+		schedule(world, work_on_memory(world, task, receive_time(world, task)), FINISHES,
+			 task);
 	else if (step->local)
 		send_locally(world, task);
 	else
-		schedule(world, work(world, task, world->model->network.overhead), DEPARTS, task);
+		schedule(world, work(world, task, world->of[COLL_OVERHEAD]), DEPARTS, task);
 }
 
 static void start(struct world *world, struct task task)
 {
-	const struct model *model = world->model;
+	const double *of = world->of;
 	unsigned int kind = step_of(world, task)->kind;
 	size_t bytes = bytes_of(world, task);
 	bool handshake = needs_go_ahead(world, task);
 
 	*state_of(world, task) |= STARTED;
 	if (kind == COLL_REDUCE || kind == COLL_COPY || (!bytes && task.window)) {
-		schedule(world, work(world, task, transfer_us(bytes, model->compute_bandwidth)),
+		schedule(world,
+			 work_on_memory(world, task,
+					coll_transfer_us(bytes, of[COLL_COMPUTE_BANDWIDTH])),
 			 FINISHES, task);
 	} else if (kind != COLL_SEND && handshake) {
-		schedule(world, work(world, task, model->network.overhead) + model->network.latency,
-			 HEARS, other_end(world, task));
+		schedule(world, work(world, task, of[COLL_OVERHEAD]) + of[COLL_LATENCY], HEARS,
+			 other_end(world, task));
 	} else if (*state_of(world, task) & HEARD || (kind == COLL_SEND && !handshake)) {
 		transfer(world, task);
 	}
@@ -160,13 +187,15 @@ static void hear(struct world *world, struct task task)
 
 static struct port *port_of(const struct world *world, struct task task)
 {
-	return &world->ports[graph_node(world->graph, step_of(world, task)->rank)];
+	size_t rank = step_of(world, task)->rank, nics = (size_t) world->of[COLL_NICS];
+
+	return &world->ports[rank * nics / world->graph->ranks_per_node];
 }
 
 static double port_time(const struct world *world, struct task task)
 {
-	return world->model->gap +
-	       transfer_us(bytes_of(world, task), world->model->network.bandwidth);
+	return world->of[COLL_GAP] +
+	       coll_transfer_us(bytes_of(world, task), world->of[COLL_BANDWIDTH]);
 }
 
 /* A short message is copied, so its send is done at once. */
@@ -175,7 +204,7 @@ static void depart(struct world *world, struct task task)
 	struct port *port = port_of(world, task);
 	double turn = occupy(world, &port->out_free_at, port_time(world, task));
 
-	schedule(world, turn + world->model->network.latency, ARRIVES, other_end(world, task));
+	schedule(world, turn + world->of[COLL_LATENCY], ARRIVES, other_end(world, task));
 	schedule(world, needs_go_ahead(world, task) ? port->out_free_at : world->agenda.now,
 		 FINISHES, task);
 }
@@ -238,15 +267,17 @@ static void run(struct world *world)
 			errx(EXIT_FAILURE, "rank %u never finishes: the plans deadlock", rank);
 }
 
-double graph_time(const struct graph *graph, const struct model *model)
+double graph_time(const struct graph *graph, const struct coll_model *model)
 {
+	size_t nodes = howmany(graph->size, graph->ranks_per_node);
 	size_t tasks = graph->step_count * graph->windows.count;
 	struct world world = {
 		.graph = graph,
-		.model = model,
+		.of = model->of,
 		.members = must_have(calloc(graph->size, sizeof(struct member))),
 		.ports = must_have(
-			calloc(howmany(graph->size, graph->ranks_per_node), sizeof(struct port))),
+			calloc(nodes * (size_t) model->of[COLL_NICS], sizeof(struct port))),
+		.memory_free_at = must_have(calloc(nodes, sizeof(double))),
 		.states = must_have(calloc(tasks + 1, sizeof(uint32_t))),
 	};
 
@@ -256,6 +287,7 @@ double graph_time(const struct graph *graph, const struct model *model)
 	run(&world);
 	free(world.members);
 	free(world.ports);
+	free(world.memory_free_at);
 	free(world.states);
 	return world.agenda.now;
 }

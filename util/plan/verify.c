@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "algo/algorithm.h"
 #include "algo/check/check.h"
@@ -53,7 +54,7 @@ static unsigned int variants_of(const struct request *request, enum fi_coll_kind
 		variants |= WINDOWED;
 	if (coll_kind_is(kind, COLL_KIND_REDUCES))
 		variants |= NON_COMMUTATIVE | REPRODUCIBLE;
-	return algo->needs & COLL_NEEDS_NODES ? variants | DEALT : variants;
+	return algo->needs & COLL_NEEDS_HIERARCHY ? variants | DEALT : variants;
 }
 
 static bool holds(const struct coll_shape *shape, const struct coll_call *call,
@@ -95,12 +96,15 @@ static void check_variant(const struct request *request, enum fi_coll_kind kind,
 				  .count = variant & WINDOWED ? LARGE_COUNT : 1,
 				  .element_size = 1,
 				  .commutative = !(variant & NON_COMMUTATIVE) };
+	struct request layout = *request;
 	char error[ERROR_SIZE];
 
 	if (variant & FAR_ROOT)
 		call.root = (call.root + 2 * shape.size / 3) % shape.size;
-	shape_lay_out(&shape, request->ranks_per_node ?: (uint32_t) ceil(sqrt(shape.size)),
-		      variant & DEALT);
+	layout.ranks_per_node = request->ranks_per_node ?: (uint32_t) ceil(sqrt(shape.size));
+	if (!request->ranks_per_socket && !request->ranks_per_cache)
+		layout.ranks_per_cache = howmany(layout.ranks_per_node, 2);
+	shape_lay_out(&shape, &layout, variant & DEALT);
 	if (!coll_algo_unfit(algo, &shape, &call)) {
 		if (holds(&shape, &call, algo, variant, error)) {
 			tally->passed++;

@@ -16,24 +16,52 @@
 #define COLL_MAX_ALGOS 12
 
 struct coll_algo;
-struct coll_nodes;
+struct coll_hierarchy;
 struct coll_rules;
+
+#define COLL_MAX_LEVELS 4
+#define COLL_MAX_NICS 15
+
+/* Any labels for a member's node and, within each in turn, its socket, NUMA node and L3 cache. */
+struct coll_site {
+	uint32_t in[COLL_MAX_LEVELS];
+};
+
+#define COLL_SIZE_CLASSES 112
+
+/* What the cost model has said lately. A zeroed one is empty. */
+struct coll_choice_cache {
+	struct coll_choice_row {
+		uint64_t key;
+		/* Each is an algorithm's index plus 1, or 0 if it is not known yet. */
+		uint8_t quickest[COLL_SIZE_CLASSES];
+	} entries[64];
+};
 
 /* What a join settles about a group. */
 struct coll_shape {
 	uint32_t size, rank;
 	/* Members of a node share memory. 1 and `size` are the two flat cases. */
 	uint32_t node_count;
-	/* Who lies where; NULL in the flat cases. */
-	struct coll_nodes *nodes;
+	/* The nodes alone; NULL in the flat cases. And all levels; NULL unless a node is divided.
+	 */
+	struct coll_hierarchy *nodes, *levels;
+	/* Fast network cards that each node has; 0 if messages go over sockets. */
+	uint32_t nics;
 	/* Some host has more members than cores. */
 	bool oversubscribed;
 	bool reproducible;
+	/* Borrowed, or NULL. It saves time, and changes no choice. */
+	struct coll_choice_cache *choices;
 };
 
-/* node_of[rank] is the lowest rank on that rank's node. The two flags start false. */
+/* Sites are by rank. The fields from `nics` on start at 0. */
 int coll_shape_init(struct coll_shape *shape, uint32_t size, uint32_t rank,
-		    const uint32_t *node_of);
+		    const struct coll_site *sites);
+typedef uint32_t (*coll_parent_rank_fn)(const void *arg, uint32_t rank);
+/* Of some of the parent's members; or, with no function, of all in their order. */
+int coll_shape_derive(struct coll_shape *shape, const struct coll_shape *parent, uint32_t size,
+		      uint32_t rank, coll_parent_rank_fn parent_rank, const void *arg);
 void coll_shape_cleanup(struct coll_shape *shape);
 
 struct coll_call {
@@ -70,7 +98,8 @@ struct coll_choice {
 /* No message of any choice is longer. */
 #define COLL_MAX_MESSAGE ((size_t) 64 << 20)
 
-/* The first that applies of: `forced`, the rules, the table. Both may be NULL. Cannot fail. */
+/* The first that applies of: `forced`, the rules, the table, the cost model. Both may be NULL.
+ * Cannot fail. */
 void coll_algo_choose(const struct coll_shape *shape, const struct coll_rules *rules,
 		      const struct coll_algo *forced, const struct coll_call *call,
 		      struct coll_choice *choice);

@@ -4,6 +4,8 @@
 #define COLL_ALGORITHM_H
 
 #include "algo/catalog.h"
+#include "algo/cost.h"
+#include "algo/hierarchy.h"
 #include "algo/kinds.h"
 #include "plan/builder.h"
 
@@ -14,8 +16,8 @@ struct coll_algo_task {
 	struct coll_range input, result;
 	/* Operands must be combined in the fixed tree. */
 	bool ordered;
-	/* Only with COLL_NEEDS_NODES, since other plans are cached whatever the layout. */
-	const struct coll_nodes *nodes;
+	/* Only if it needs one, since other plans are cached whatever the layout. */
+	const struct coll_hierarchy *hierarchy;
 };
 
 enum coll_needs {
@@ -25,6 +27,11 @@ enum coll_needs {
 	COLL_NEEDS_ANY_ORDER = 1 << 1,
 	/* Several nodes, of which at least one has several members. */
 	COLL_NEEDS_NODES = 1 << 2,
+	/* A node with several sockets or caches. It gets all levels. */
+	COLL_NEEDS_LEVELS = 1 << 3,
+	/* Either of those, with no domain far fuller than the rest. It gets all levels. */
+	COLL_NEEDS_LANES = 1 << 4,
+	COLL_NEEDS_HIERARCHY = COLL_NEEDS_NODES | COLL_NEEDS_LEVELS | COLL_NEEDS_LANES,
 };
 
 /* Into how many parts a vector is cut. */
@@ -32,6 +39,7 @@ enum coll_cut {
 	COLL_CUT_NONE,
 	COLL_CUT_BY_RANK,
 	COLL_CUT_BY_NODE,
+	COLL_CUT_BY_LANE,
 	COLL_CUT_BY_POWER_OF_TWO,
 };
 
@@ -45,6 +53,7 @@ enum coll_stack {
 struct coll_algo {
 	const char *name;
 	void (*build)(const struct coll_view *view, const struct coll_algo_task *task);
+	void (*cost)(struct coll_cost *cost);
 	unsigned int needs;
 	enum coll_cut cut;
 	/* A message or a lane may hold many blocks. */
@@ -72,6 +81,14 @@ static inline bool coll_is_ordered(const struct coll_shape *shape, const struct 
 	       (shape->reproducible || !call->commutative);
 }
 
+static inline const struct coll_hierarchy *coll_algo_hierarchy(const struct coll_algo *algo,
+							       const struct coll_shape *shape)
+{
+	if (algo->needs & COLL_NEEDS_NODES)
+		return shape->nodes;
+	return algo->needs & COLL_NEEDS_HIERARCHY ? shape->levels ?: shape->nodes : NULL;
+}
+
 static inline uint32_t coll_algo_parts(const struct coll_algo *algo, const struct coll_shape *shape)
 {
 	switch (algo->cut) {
@@ -79,6 +96,8 @@ static inline uint32_t coll_algo_parts(const struct coll_algo *algo, const struc
 		return shape->size;
 	case COLL_CUT_BY_NODE:
 		return shape->node_count;
+	case COLL_CUT_BY_LANE:
+		return coll_algo_hierarchy(algo, shape)->lanes;
 	case COLL_CUT_BY_POWER_OF_TWO:
 		return 1U << coll_floor_log2(shape->size);
 	default:

@@ -95,9 +95,20 @@ static void gather(const struct coll_view *view, const struct coll_algo_task *ta
 						      : coll_lane(view, 0, task->result));
 }
 
+static void scatter_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_SENDS, 2, 0, 1);
+}
+
+static void gather_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_RECEIVES, 2, 0, 1);
+}
+
 const struct coll_algo coll_scatter_binomial = {
 	.name = "binomial",
 	.build = scatter,
+	.cost = scatter_cost,
 	.bundles = true,
 	.lanes = 1,
 };
@@ -105,6 +116,7 @@ const struct coll_algo coll_scatter_binomial = {
 const struct coll_algo coll_gather_binomial = {
 	.name = "binomial",
 	.build = gather,
+	.cost = gather_cost,
 	.bundles = true,
 	.lanes = 1,
 };

@@ -76,9 +76,23 @@ static void allgather(const struct coll_view *view, const struct coll_algo_task 
 	rotate(view, task->result, blocks, (view->size - view->rank) % view->size);
 }
 
+static void alltoall_cost(struct coll_cost *cost)
+{
+	coll_cost_rounds(cost, &cost->group, 0, cost->group.size / 2.0, 0);
+	coll_cost_copy(cost, &cost->group,
+		       cost->group.size * (2.0 + coll_ceil_log2(cost->group.size)));
+}
+
+static void allgather_cost(struct coll_cost *cost)
+{
+	coll_cost_rounds(cost, &cost->group, 0, 0, 1);
+	coll_cost_copy(cost, &cost->group, cost->group.size);
+}
+
 const struct coll_algo coll_alltoall_bruck = {
 	.name = "bruck",
 	.build = alltoall,
+	.cost = alltoall_cost,
 	.bundles = true,
 	.lanes = 3,
 };
@@ -86,6 +100,7 @@ const struct coll_algo coll_alltoall_bruck = {
 const struct coll_algo coll_allgather_bruck = {
 	.name = "bruck",
 	.build = allgather,
+	.cost = allgather_cost,
 	.bundles = true,
 	.lanes = 1,
 };

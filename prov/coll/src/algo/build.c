@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Gives the plan for a choice: from the cache, or by running the algorithm on a builder. */
 #include "algo/algorithm.h"
-#include "algo/nodes.h"
 
 #include <rdma/fi_errno.h>
 
@@ -55,7 +54,7 @@ int coll_algo_build(const struct coll_shape *shape, const struct coll_call *call
 		.input = { COLL_INPUT, 0, parts },
 		.result = { COLL_RESULT, 0, parts },
 		.ordered = coll_is_ordered(shape, call),
-		.nodes = choice->algo->needs & COLL_NEEDS_NODES ? shape->nodes : NULL,
+		.hierarchy = coll_algo_hierarchy(choice->algo, shape),
 	};
 
 	if (coll_kind_is(call->kind, COLL_KIND_WIDE_INPUT))
@@ -77,12 +76,13 @@ int coll_algo_plan(struct coll_plan_cache *cache, const struct coll_shape *shape
 		   const struct coll_call *call, const struct coll_choice *choice,
 		   struct coll_plan **plan)
 {
+	const struct coll_hierarchy *hierarchy = coll_algo_hierarchy(choice->algo, shape);
 	uint64_t form = call->kind << 8 | choice->index << 3 | choice->split << 2 |
 			coll_is_ordered(shape, call) << 1 | is_in_place(shape, call);
 	struct coll_plan_key key = { {
 		form << 32 | root_of(call),
 		(uint64_t) shape->size << 32 | shape->rank,
-		choice->algo->needs & COLL_NEEDS_NODES ? shape->nodes->hash : 0,
+		hierarchy ? hierarchy->hash : 0,
 	} };
 	int ret;
 

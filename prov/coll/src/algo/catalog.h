@@ -15,6 +15,7 @@
 		ALGO(coll_barrier_central) \
 		ALGO(coll_barrier_knomial) \
 		ALGO(coll_barrier_two_level) \
+		ALGO(coll_barrier_multi_level) \
 	) \
 	KIND(FI_COLL_BROADCAST, "broadcast", \
 	     COLL_KIND_VECTOR | COLL_KIND_ROOTED | COLL_KIND_NEVER_IN_PLACE, \
@@ -25,12 +26,15 @@
 		ALGO(coll_broadcast_chain) \
 		ALGO(coll_broadcast_two_level) \
 		ALGO(coll_broadcast_two_level_split) \
+		ALGO(coll_broadcast_multi_level) \
+		ALGO(coll_broadcast_multi_leader) \
 	) \
 	KIND(FI_COLL_ALLTOALL, "alltoall", \
 	     COLL_KIND_WIDE_INPUT | COLL_KIND_WIDE_RESULT | COLL_KIND_NEVER_IN_PLACE, \
 		ALGO(coll_alltoall_pairwise) \
 		ALGO(coll_alltoall_flat) \
 		ALGO(coll_alltoall_bruck) \
+		ALGO(coll_alltoall_two_level) \
 	) \
 	KIND(FI_COLL_ALLREDUCE, "allreduce", COLL_KIND_VECTOR | COLL_KIND_REDUCES, \
 		ALGO(coll_allreduce_doubling) \
@@ -43,6 +47,8 @@
 		ALGO(coll_allreduce_ring) \
 		ALGO(coll_allreduce_two_level) \
 		ALGO(coll_allreduce_two_level_split) \
+		ALGO(coll_allreduce_multi_level) \
+		ALGO(coll_allreduce_multi_leader) \
 	) \
 	KIND(FI_COLL_ALLGATHER, "allgather", COLL_KIND_WIDE_RESULT, \
 		ALGO(coll_allgather_circulant) \
@@ -67,6 +73,8 @@
 		ALGO(coll_reduce_chain) \
 		ALGO(coll_reduce_two_level) \
 		ALGO(coll_reduce_two_level_split) \
+		ALGO(coll_reduce_multi_level) \
+		ALGO(coll_reduce_multi_leader) \
 	) \
 	KIND(FI_COLL_SCATTER, "scatter", COLL_KIND_WIDE_INPUT | COLL_KIND_ROOTED, \
 		ALGO(coll_scatter_flat) \

@@ -63,20 +63,39 @@ static void exscan(const struct coll_view *view, const struct coll_algo_task *ta
 		coll_copy_blocks(view, task->result, prefix);
 }
 
-const struct coll_algo coll_broadcast_chain = { "chain", .build = broadcast };
+static void broadcast_cost(struct coll_cost *cost)
+{
+	coll_cost_step(cost, &cost->group,
+		       (struct coll_step){ COLL_COST_SWAPS, .blocks = 1, .distance = 1,
+					   .times = cost->group.size - 1, .is_relay = true });
+}
+
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_cost_step(cost, &cost->group,
+		       (struct coll_step){ COLL_COST_SWAPS | COLL_COST_REDUCES, .blocks = 1,
+					   .distance = 1, .times = cost->group.size - 1,
+					   .is_relay = true });
+}
+
+const struct coll_algo coll_broadcast_chain = { "chain", .build = broadcast,
+						.cost = broadcast_cost };
 
 const struct coll_algo coll_reduce_chain = {
 	.name = "chain",
 	.build = reduce,
+	.cost = reduce_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.lanes = 1,
 };
 
-const struct coll_algo coll_scan_chain = { "chain", .build = scan, .needs = COLL_NEEDS_ANY_TREE };
+const struct coll_algo coll_scan_chain = { "chain", .build = scan, .cost = reduce_cost,
+					   .needs = COLL_NEEDS_ANY_TREE };
 
 const struct coll_algo coll_exscan_chain = {
 	.name = "chain",
 	.build = exscan,
+	.cost = reduce_cost,
 	.needs = COLL_NEEDS_ANY_TREE,
 	.lanes = 2,
 };

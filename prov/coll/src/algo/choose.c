@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Picks an algorithm, and can say why. */
-#include "algo/nodes.h"
 #include "algo/select.h"
 #include "base/base.h"
 #include "base/text.h"
+
+#define MOST_LANES_EACH 8
 
 static uint32_t index_of(enum fi_coll_kind kind, const struct coll_algo *algo)
 {
@@ -19,6 +20,13 @@ static inline const char *unmet_need(const struct coll_algo *algo, const struct 
 {
 	if (algo->needs & COLL_NEEDS_NODES && !shape->nodes)
 		return "needs several nodes, one of them with several members";
+	if (algo->needs & COLL_NEEDS_LEVELS && !shape->levels)
+		return "needs a node whose members lie on several sockets or caches";
+	if (algo->needs & COLL_NEEDS_LANES && !coll_algo_hierarchy(algo, shape))
+		return "needs several nodes, sockets or caches, one of them with several members";
+	if (algo->needs & COLL_NEEDS_LANES &&
+	    coll_algo_parts(algo, shape) / MOST_LANES_EACH > shape->size)
+		return "needs nodes, sockets and caches with more even numbers of members";
 	if (algo->needs & (COLL_NEEDS_ANY_TREE | COLL_NEEDS_ANY_ORDER) && shape->reproducible)
 		return "does not compute the fixed tree of reproducible mode";
 	if (algo->needs & COLL_NEEDS_ANY_ORDER && !call->commutative)
@@ -48,14 +56,12 @@ static uint64_t bytes_of(const struct coll_call *call)
 static const char *class_name(const struct coll_shape *shape)
 {
 	switch (coll_class_of(shape)) {
-	case COLL_ON_NODE:
-		return "one node";
-	case COLL_ON_OVERSUBSCRIBED:
-		return "an oversubscribed node";
-	case COLL_ON_NETWORK:
-		return "a node for each member";
+	case COLL_PAIR_ON_NODE:
+		return "a pair on one node";
+	case COLL_PAIR_ON_NETWORK:
+		return "a pair on two nodes";
 	default:
-		return "several nodes";
+		return "an oversubscribed node";
 	}
 }
 
@@ -76,83 +82,6 @@ static void tell_rule(struct coll_text *why, const struct coll_rule *rule, const
 	tell_verdict(why, rule->algo, unfit);
 }
 
-static inline const struct coll_algo *by_rules(const struct coll_shape *shape,
-					       const struct coll_rules *rules,
-					       const struct coll_call *call, struct coll_text *why)
-{
-	uint64_t bytes = bytes_of(call);
-
-	for (size_t i = 0; i < rules->count; i++) {
-		const struct coll_rule *rule = &rules->lines[i].rule;
-		const char *unfit;
-
-		if (rule->kind != call->kind || !coll_within(rule->ranks, shape->size) ||
-		    !coll_within(rule->bytes, bytes))
-			continue;
-		unfit = unmet_need(rule->algo, shape, call);
-		if (why) {
-			coll_text_add(why, "line %u of the rules", rules->lines[i].line);
-			tell_rule(why, rule, unfit);
-		}
-		if (!unfit)
-			return rule->algo;
-	}
-	return NULL;
-}
-
-static unsigned int classes_of(const struct coll_shape *shape)
-{
-	bool packed = shape->nodes && shape->nodes->in_rank_order;
-
-	return coll_class_of(shape) | (packed ? COLL_ON_PACKED : 0);
-}
-
-static inline const struct coll_algo *by_table(const struct coll_shape *shape,
-					       const struct coll_call *call, struct coll_text *why)
-{
-	unsigned int classes = classes_of(shape);
-	uint64_t bytes = bytes_of(call);
-
-	for (const struct coll_row *row = coll_table[call->kind];; row++) {
-		const char *unfit;
-
-		if (!(row->classes & classes) || !coll_within(row->ranks, shape->size) ||
-		    !coll_within(row->bytes, bytes))
-			continue;
-		unfit = unmet_need(row->algo, shape, call);
-		if (why) {
-			struct coll_rule rule = { call->kind, row->ranks, row->bytes, row->algo };
-
-			coll_text_add(why, "the table for %s", class_name(shape));
-			tell_rule(why, &rule, unfit);
-		}
-		if (!unfit)
-			return row->algo;
-	}
-}
-
-/* `why` may be NULL. */
-static inline const struct coll_algo *pick(const struct coll_shape *shape,
-					   const struct coll_rules *rules,
-					   const struct coll_algo *forced,
-					   const struct coll_call *call, struct coll_text *why)
-{
-	const struct coll_algo *ruled;
-
-	if (forced) {
-		const char *unfit = coll_algo_unfit(forced, shape, call);
-
-		if (why) {
-			coll_text_add(why, "forced");
-			tell_verdict(why, forced, unfit);
-		}
-		if (!unfit)
-			return forced;
-	}
-	ruled = rules ? by_rules(shape, rules, call, why) : NULL;
-	return ruled ? ruled : by_table(shape, call, why);
-}
-
 static void narrow(struct coll_interval *same, struct coll_interval row, uint64_t bytes)
 {
 	if (bytes < row.min)
@@ -163,38 +92,76 @@ static void narrow(struct coll_interval *same, struct coll_interval row, uint64_
 		*same = (struct coll_interval){ MAX(same->min, row.min), MIN(same->max, row.max) };
 }
 
-/* The counts about the call's at which no rule or row that applies begins or ends. */
-static void find_same_counts(const struct coll_shape *shape, const struct coll_rules *rules,
-			     const struct coll_call *call, struct coll_choice *choice)
+struct search {
+	const struct coll_shape *shape;
+	const struct coll_rules *rules;
+	const struct coll_call *call;
+	/* The bytes for which all that has been looked at would have been the same. */
+	struct coll_interval same;
+	/* May be NULL. */
+	struct coll_text *why;
+};
+
+/* `line` is that of the rules file, or 0 for the table. */
+static bool applies(struct search *search, const struct coll_rule *rule, unsigned int line)
 {
-	size_t element_size = MAX(call->element_size, 1);
-	struct coll_interval same = { 0, UINT64_MAX };
-	uint64_t bytes = bytes_of(call);
+	uint64_t bytes = bytes_of(search->call);
+	const char *unfit;
 
+	if (rule->kind != search->call->kind || !coll_within(rule->ranks, search->shape->size))
+		return false;
+	narrow(&search->same, rule->bytes, bytes);
+	if (!coll_within(rule->bytes, bytes))
+		return false;
+	unfit = unmet_need(rule->algo, search->shape, search->call);
+	if (search->why && line)
+		coll_text_add(search->why, "line %u of the rules", line);
+	else if (search->why)
+		coll_text_add(search->why, "the table for %s", class_name(search->shape));
+	if (search->why)
+		tell_rule(search->why, rule, unfit);
+	return !unfit;
+}
+
+static const struct coll_algo *pick(struct search *search, const struct coll_algo *forced)
+{
+	const struct coll_shape *shape = search->shape;
+	const struct coll_rules *rules = search->rules;
+	const char *unfit = forced ? coll_algo_unfit(forced, shape, search->call) : NULL;
+
+	if (forced && search->why) {
+		coll_text_add(search->why, "forced");
+		tell_verdict(search->why, forced, unfit);
+	}
+	if (forced && !unfit)
+		return forced;
 	for (size_t i = 0; rules && i < rules->count; i++) {
-		const struct coll_rule *rule = &rules->lines[i].rule;
-
-		if (rule->kind == call->kind && coll_within(rule->ranks, shape->size))
-			narrow(&same, rule->bytes, bytes);
+		if (applies(search, &rules->lines[i].rule, rules->lines[i].line))
+			return rules->lines[i].rule.algo;
 	}
-	for (const struct coll_row *row = coll_table[call->kind];; row++) {
-		if (!(row->classes & classes_of(shape)) || !coll_within(row->ranks, shape->size))
-			continue;
-		narrow(&same, row->bytes, bytes);
-		if (coll_within(row->bytes, bytes) && !unmet_need(row->algo, shape, call))
-			break;
+	for (const struct coll_row *row = coll_table; row->algo; row++) {
+		if (row->classes & coll_class_of(shape) &&
+		    applies(search,
+			    &(struct coll_rule){ row->kind, row->ranks, row->bytes, row->algo }, 0))
+			return row->algo;
 	}
-	choice->min_count = same.min ? (same.min - 1) / element_size + 1 : 0;
-	choice->max_count = same.max / element_size;
+	if (search->why)
+		coll_quickest_explain(shape, rules, search->call, bytes_of(search->call),
+				      search->why);
+	return coll_quickest(shape, rules, search->call, bytes_of(search->call), &search->same);
 }
 
 void coll_algo_choose(const struct coll_shape *shape, const struct coll_rules *rules,
 		      const struct coll_algo *forced, const struct coll_call *call,
 		      struct coll_choice *choice)
 {
-	choice->algo = pick(shape, rules, forced, call, NULL);
+	struct search search = { shape, rules, call, .same = { 0, UINT64_MAX } };
+	size_t element_size = MAX(call->element_size, 1);
+
+	choice->algo = pick(&search, forced);
 	choice->index = index_of(call->kind, choice->algo);
-	find_same_counts(shape, rules, call, choice);
+	choice->min_count = search.same.min ? (search.same.min - 1) / element_size + 1 : 0;
+	choice->max_count = search.same.max / element_size;
 	coll_choose_window(shape, call, choice);
 }
 
@@ -204,5 +171,5 @@ void coll_algo_explain(const struct coll_shape *shape, const struct coll_rules *
 {
 	struct coll_text why = coll_text_in(text, text_size);
 
-	pick(shape, rules, forced, call, &why);
+	pick(&(struct search){ shape, rules, call, .why = &why }, forced);
 }

@@ -87,21 +87,53 @@ void coll_circulant_reduce_scatter(const struct coll_view *view, struct coll_ran
 	}
 }
 
-void coll_circulant_broadcast(const struct coll_view *view, uint32_t root, struct coll_range data)
+void coll_circulant_cost(struct coll_cost *cost, const struct coll_team *team, unsigned int flags,
+			 double blocks)
+{
+	for (uint32_t held = team->size; held > 1; held = (held + 1) / 2) {
+		uint32_t reach = held / 2;
+
+		coll_cost_step(cost, team,
+			       (struct coll_step){ flags | COLL_COST_SWAPS,
+						   .blocks = reach * blocks,
+						   .distance = held - reach });
+	}
+}
+
+/* Between two members, nothing beats one message. */
+void coll_bulk_broadcast(const struct coll_view *view, uint32_t root, struct coll_range data)
 {
 	struct coll_range own = coll_share(view, data, view->rank);
 
+	if (view->size == 2) {
+		coll_flat_broadcast(view, root, data);
+		return;
+	}
 	coll_binomial_scatter(view, root, data, own);
 	spread(view, own, data, root);
 }
 
-void coll_circulant_reduce(const struct coll_view *view, uint32_t root, struct coll_range src,
-			   struct coll_range dst)
+void coll_bulk_reduce(const struct coll_view *view, uint32_t root, struct coll_range src,
+		      struct coll_range dst)
 {
 	struct coll_range own = coll_share(view, dst, view->rank);
 
+	if (view->size == 2) {
+		coll_flat_reduce(view, root, src, dst, false);
+		return;
+	}
 	coll_circulant_reduce_scatter(view, src, dst, own);
 	coll_binomial_gather(view, root, own, dst);
+}
+
+void coll_bulk_cost(struct coll_cost *cost, const struct coll_team *team, unsigned int flags)
+{
+	if (team->size == 2) {
+		coll_cost_flat(cost, team, flags, 2);
+		return;
+	}
+	coll_cost_tree(cost, team, flags & COLL_COST_SWAPS, 2, 0, 1);
+	coll_circulant_cost(cost, team, flags & COLL_COST_REDUCES, 1);
 }
 
 void coll_circulant_allreduce(const struct coll_view *view, struct coll_range src,
@@ -126,12 +158,12 @@ static void reduce_scatter(const struct coll_view *view, const struct coll_algo_
 
 static void broadcast(const struct coll_view *view, const struct coll_algo_task *task)
 {
-	coll_circulant_broadcast(view, task->root, task->result);
+	coll_bulk_broadcast(view, task->root, task->result);
 }
 
 static void reduce(const struct coll_view *view, const struct coll_algo_task *task)
 {
-	coll_circulant_reduce(view, task->root, task->input, coll_sums(view, task));
+	coll_bulk_reduce(view, task->root, task->input, coll_sums(view, task));
 }
 
 static void allreduce(const struct coll_view *view, const struct coll_algo_task *task)
@@ -139,15 +171,43 @@ static void allreduce(const struct coll_view *view, const struct coll_algo_task 
 	coll_circulant_allreduce(view, task->input, task->result);
 }
 
+static void allgather_cost(struct coll_cost *cost)
+{
+	coll_circulant_cost(cost, &cost->group, 0, 1);
+}
+
+static void reduce_scatter_cost(struct coll_cost *cost)
+{
+	coll_circulant_cost(cost, &cost->group, COLL_COST_REDUCES, 1);
+}
+
+static void broadcast_cost(struct coll_cost *cost)
+{
+	coll_bulk_cost(cost, &cost->group, COLL_COST_SENDS);
+}
+
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_bulk_cost(cost, &cost->group, COLL_COST_RECEIVES | COLL_COST_REDUCES);
+}
+
+static void allreduce_cost(struct coll_cost *cost)
+{
+	reduce_scatter_cost(cost);
+	allgather_cost(cost);
+}
+
 const struct coll_algo coll_allgather_circulant = {
 	.name = "circulant",
 	.build = allgather,
+	.cost = allgather_cost,
 	.bundles = true,
 };
 
 const struct coll_algo coll_reduce_scatter_circulant = {
 	.name = "circulant",
 	.build = reduce_scatter,
+	.cost = reduce_scatter_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.bundles = true,
 	.lanes = 1,
@@ -156,6 +216,7 @@ const struct coll_algo coll_reduce_scatter_circulant = {
 const struct coll_algo coll_broadcast_scatter_allgather = {
 	.name = "scatter_allgather",
 	.build = broadcast,
+	.cost = broadcast_cost,
 	.cut = COLL_CUT_BY_RANK,
 	.bundles = true,
 };
@@ -163,6 +224,7 @@ const struct coll_algo coll_broadcast_scatter_allgather = {
 const struct coll_algo coll_reduce_circulant = {
 	.name = "circulant",
 	.build = reduce,
+	.cost = reduce_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.cut = COLL_CUT_BY_RANK,
 	.bundles = true,
@@ -172,6 +234,7 @@ const struct coll_algo coll_reduce_circulant = {
 const struct coll_algo coll_allreduce_circulant = {
 	.name = "circulant",
 	.build = allreduce,
+	.cost = allreduce_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.cut = COLL_CUT_BY_RANK,
 	.bundles = true,

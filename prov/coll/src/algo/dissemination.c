@@ -21,4 +21,10 @@ static void barrier(const struct coll_view *view, const struct coll_algo_task *t
 	coll_dissemination(view);
 }
 
-const struct coll_algo coll_barrier_dissemination = { "dissemination", .build = barrier };
+static void barrier_cost(struct coll_cost *cost)
+{
+	coll_cost_rounds(cost, &cost->group, 0, 0, 0);
+}
+
+const struct coll_algo coll_barrier_dissemination = { "dissemination", .build = barrier,
+						      .cost = barrier_cost };

@@ -10,6 +10,8 @@
  */
 #include "algo/phases.h"
 
+#include <sys/param.h>
+
 struct cube {
 	uint32_t rounds, pairs, place;
 	bool paired;
@@ -70,6 +72,35 @@ void coll_doubling_allreduce(const struct coll_view *view, struct coll_range src
 	coll_copy_blocks(view, dst, sum);
 }
 
+/* Those that sit out lie between the others. */
+static uint32_t distance_in(const struct coll_team *team, uint32_t round)
+{
+	return (powerof2(team->size) ? 1U : 2U) << round;
+}
+
+/* Returns how many rounds follow. */
+static uint32_t cost_of_pairing(struct coll_cost *cost, const struct coll_team *team, double blocks)
+{
+	if (!powerof2(team->size)) {
+		coll_cost_step(cost, team,
+			       (struct coll_step){ COLL_COST_RECEIVES | COLL_COST_REDUCES,
+						   .blocks = blocks, .distance = 1, .stride = 2 });
+		coll_cost_step(cost, team,
+			       (struct coll_step){ COLL_COST_SENDS, .blocks = blocks, .distance = 1,
+						   .stride = 2 });
+	}
+	return coll_floor_log2(team->size);
+}
+
+void coll_doubling_cost(struct coll_cost *cost, const struct coll_team *team)
+{
+	for (uint32_t round = cost_of_pairing(cost, team, 1); round-- > 0;)
+		coll_cost_step(
+			cost, team,
+			(struct coll_step){ COLL_COST_SWAPS | COLL_COST_REDUCES | COLL_COST_MUTUAL,
+					    .blocks = 1, .distance = distance_in(team, round) });
+}
+
 static void doubling(const struct coll_view *view, const struct coll_algo_task *task)
 {
 	coll_doubling_allreduce(view, task->input, task->result);
@@ -105,15 +136,37 @@ static void halving(const struct coll_view *view, const struct coll_algo_task *t
 		coll_send(view, view->rank + 1, task->result);
 }
 
+static void doubling_cost(struct coll_cost *cost)
+{
+	coll_doubling_cost(cost, &cost->group);
+}
+
+static void halving_cost(struct coll_cost *cost)
+{
+	uint32_t parts = 1U << coll_floor_log2(cost->group.size);
+
+	for (uint32_t round = cost_of_pairing(cost, &cost->group, parts); round-- > 0;) {
+		struct coll_step step = { COLL_COST_SWAPS | COLL_COST_MUTUAL,
+					  .blocks = parts >> (round + 1),
+					  .distance = distance_in(&cost->group, round) };
+
+		coll_cost_step(cost, &cost->group, step);
+		step.flags |= COLL_COST_REDUCES;
+		coll_cost_step(cost, &cost->group, step);
+	}
+}
+
 const struct coll_algo coll_allreduce_doubling = {
 	.name = "recursive_doubling",
 	.build = doubling,
+	.cost = doubling_cost,
 	.lanes = 2,
 };
 
 const struct coll_algo coll_allreduce_halving = {
 	.name = "recursive_halving",
 	.build = halving,
+	.cost = halving_cost,
 	.cut = COLL_CUT_BY_POWER_OF_TWO,
 	.bundles = true,
 };

@@ -112,11 +112,25 @@ static void reduce_scatter(const struct coll_view *view, const struct coll_algo_
 	coll_binomial_scatter(view, 0, sums, task->result);
 }
 
-const struct coll_algo coll_reduce_binomial = { "binomial", .build = reduce, .lanes = 1 };
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_RECEIVES | COLL_COST_REDUCES, 2, 1, 0);
+}
+
+static void reduce_scatter_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_RECEIVES | COLL_COST_REDUCES, 2,
+		       cost->group.size, 0);
+	coll_cost_tree(cost, &cost->group, COLL_COST_SENDS, 2, 0, 1);
+}
+
+const struct coll_algo coll_reduce_binomial = { "binomial", .build = reduce, .cost = reduce_cost,
+						.lanes = 1 };
 
 const struct coll_algo coll_reduce_scatter_binomial = {
 	.name = "binomial",
 	.build = reduce_scatter,
+	.cost = reduce_scatter_cost,
 	.bundles = true,
 	.lanes = 1,
 };

@@ -81,8 +81,18 @@ void coll_flat_gather(const struct coll_view *view, uint32_t root, struct coll_r
 
 void coll_flat_allgather(const struct coll_view *view, struct coll_range own, struct coll_range all)
 {
-	send_to_all(view, own);
-	collect_shares(view, own, all);
+	coll_flat_spread(view, own, all, COLL_NOBODY);
+}
+
+void coll_flat_spread(const struct coll_view *view, struct coll_range own, struct coll_range all,
+		      uint32_t sated)
+{
+	for (uint32_t i = 1; i < view->size; i++) {
+		if (coll_ahead(view, i) != sated)
+			coll_send(view, coll_ahead(view, i), own);
+	}
+	if (view->rank != sated)
+		collect_shares(view, own, all);
 }
 
 void coll_flat_reduce_scatter(const struct coll_view *view, struct coll_range src,
@@ -152,16 +162,65 @@ static void gather(const struct coll_view *view, const struct coll_algo_task *ta
 	coll_flat_gather(view, task->root, task->input, task->result);
 }
 
-const struct coll_algo coll_barrier_flat = { "flat", .build = barrier };
-const struct coll_algo coll_broadcast_flat = { "flat", .build = broadcast };
-const struct coll_algo coll_alltoall_flat = { "flat", .build = alltoall };
-const struct coll_algo coll_allgather_flat = { "flat", .build = allgather };
-const struct coll_algo coll_scatter_flat = { "flat", .build = scatter };
-const struct coll_algo coll_gather_flat = { "flat", .build = gather };
+static void alltoall_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS, 1);
+}
+
+static void broadcast_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SENDS | COLL_COST_SAME_DATA, 1);
+}
+
+static void allgather_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS | COLL_COST_SAME_DATA, 1);
+}
+
+static void scatter_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SENDS, 1);
+}
+
+static void gather_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_RECEIVES, 1);
+}
+
+static void allreduce_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group,
+		       COLL_COST_SWAPS | COLL_COST_SAME_DATA | COLL_COST_REDUCES, 1);
+	coll_cost_copy(cost, &cost->group, (cost->group.size - 2) / 2.0);
+}
+
+static void reduce_scatter_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS | COLL_COST_REDUCES, 1);
+}
+
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_RECEIVES | COLL_COST_REDUCES, 1);
+}
+
+static void central_cost(struct coll_cost *cost)
+{
+	reduce_cost(cost);
+	broadcast_cost(cost);
+}
+
+const struct coll_algo coll_barrier_flat = { "flat", .build = barrier, .cost = alltoall_cost };
+const struct coll_algo coll_broadcast_flat = { "flat", .build = broadcast, .cost = broadcast_cost };
+const struct coll_algo coll_alltoall_flat = { "flat", .build = alltoall, .cost = alltoall_cost };
+const struct coll_algo coll_allgather_flat = { "flat", .build = allgather, .cost = allgather_cost };
+const struct coll_algo coll_scatter_flat = { "flat", .build = scatter, .cost = scatter_cost };
+const struct coll_algo coll_gather_flat = { "flat", .build = gather, .cost = gather_cost };
 
 const struct coll_algo coll_allreduce_flat = {
 	.name = "flat",
 	.build = allreduce,
+	.cost = allreduce_cost,
 	.lanes = 1,
 	.stack = COLL_STACK_ALWAYS,
 };
@@ -169,17 +228,20 @@ const struct coll_algo coll_allreduce_flat = {
 const struct coll_algo coll_allreduce_central = {
 	.name = "central",
 	.build = central_allreduce,
+	.cost = central_cost,
 	.stack = COLL_STACK_IF_ORDERED,
 };
 
 const struct coll_algo coll_reduce_scatter_flat = {
 	.name = "flat",
 	.build = reduce_scatter,
+	.cost = reduce_scatter_cost,
 	.stack = COLL_STACK_IF_ORDERED,
 };
 
 const struct coll_algo coll_reduce_flat = {
 	.name = "flat",
 	.build = reduce,
+	.cost = reduce_cost,
 	.stack = COLL_STACK_IF_ORDERED,
 };

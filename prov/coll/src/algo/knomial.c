@@ -112,14 +112,46 @@ static void allreduce(const struct coll_view *view, const struct coll_algo_task 
 	coll_knomial_broadcast(view, RADIX, 0, task->result);
 }
 
-const struct coll_algo coll_barrier_knomial = { "knomial", .build = barrier };
-const struct coll_algo coll_barrier_central = { "central", .build = central_barrier };
-const struct coll_algo coll_broadcast_knomial = { "knomial", .build = broadcast };
-const struct coll_algo coll_broadcast_binomial = { "binomial", .build = binomial_broadcast };
+static void broadcast_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_SENDS | COLL_COST_SAME_DATA, RADIX, 1, 0);
+}
+
+static void binomial_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_SENDS | COLL_COST_SAME_DATA, 2, 1, 0);
+}
+
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_RECEIVES | COLL_COST_REDUCES, RADIX, 1, 0);
+}
+
+static void allreduce_cost(struct coll_cost *cost)
+{
+	reduce_cost(cost);
+	broadcast_cost(cost);
+}
+
+static void central_cost(struct coll_cost *cost)
+{
+	coll_cost_tree(cost, &cost->group, COLL_COST_RECEIVES, COLL_MAX_RADIX, 0, 0);
+	coll_cost_tree(cost, &cost->group, COLL_COST_SENDS, COLL_MAX_RADIX, 0, 0);
+}
+
+const struct coll_algo coll_barrier_knomial = { "knomial", .build = barrier,
+						.cost = allreduce_cost };
+const struct coll_algo coll_barrier_central = { "central", .build = central_barrier,
+						.cost = central_cost };
+const struct coll_algo coll_broadcast_knomial = { "knomial", .build = broadcast,
+						  .cost = broadcast_cost };
+const struct coll_algo coll_broadcast_binomial = { "binomial", .build = binomial_broadcast,
+						   .cost = binomial_cost };
 
 const struct coll_algo coll_reduce_knomial = {
 	.name = "knomial",
 	.build = reduce,
+	.cost = reduce_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.lanes = 1,
 };
@@ -127,5 +159,6 @@ const struct coll_algo coll_reduce_knomial = {
 const struct coll_algo coll_allreduce_knomial = {
 	.name = "knomial",
 	.build = allreduce,
+	.cost = allreduce_cost,
 	.needs = COLL_NEEDS_ANY_TREE,
 };

@@ -21,4 +21,10 @@ static void alltoall(const struct coll_view *view, const struct coll_algo_task *
 			 coll_share(view, task->input, view->rank));
 }
 
-const struct coll_algo coll_alltoall_pairwise = { "pairwise", .build = alltoall };
+static void alltoall_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS, 1);
+}
+
+const struct coll_algo coll_alltoall_pairwise = { "pairwise", .build = alltoall,
+						  .cost = alltoall_cost };

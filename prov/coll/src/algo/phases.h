@@ -22,6 +22,9 @@ void coll_flat_gather(const struct coll_view *view, uint32_t root, struct coll_r
 		      struct coll_range all);
 void coll_flat_allgather(const struct coll_view *view, struct coll_range own,
 			 struct coll_range all);
+/* An allgather, in which the member `sated`, if any, has every share already. */
+void coll_flat_spread(const struct coll_view *view, struct coll_range own, struct coll_range all,
+		      uint32_t sated);
 void coll_flat_reduce_scatter(const struct coll_view *view, struct coll_range src,
 			      struct coll_range own, bool ordered);
 
@@ -63,16 +66,23 @@ void coll_dissemination(const struct coll_view *view);
 /* doubling.c. Uses lanes 0 and 1. */
 void coll_doubling_allreduce(const struct coll_view *view, struct coll_range src,
 			     struct coll_range dst);
+void coll_doubling_cost(struct coll_cost *cost, const struct coll_team *team);
 
 /* circulant.c */
 void coll_circulant_allgather(const struct coll_view *view, struct coll_range own,
 			      struct coll_range all);
 void coll_circulant_reduce_scatter(const struct coll_view *view, struct coll_range src,
 				   struct coll_range work, struct coll_range own);
-void coll_circulant_broadcast(const struct coll_view *view, uint32_t root, struct coll_range data);
-/* Every member writes its dst. */
-void coll_circulant_reduce(const struct coll_view *view, uint32_t root, struct coll_range src,
-			   struct coll_range dst);
+/* Of an allgather, or with COLL_COST_REDUCES a reduce-scatter, of so many blocks for each member.
+ */
+void coll_circulant_cost(struct coll_cost *cost, const struct coll_team *team, unsigned int flags,
+			 double blocks);
+/* For a vector with a part for each member. In a reduce, every member may write its dst. */
+void coll_bulk_broadcast(const struct coll_view *view, uint32_t root, struct coll_range data);
+void coll_bulk_reduce(const struct coll_view *view, uint32_t root, struct coll_range src,
+		      struct coll_range dst);
+/* Of the first with COLL_COST_SENDS, and otherwise of the second. */
+void coll_bulk_cost(struct coll_cost *cost, const struct coll_team *team, unsigned int flags);
 void coll_circulant_allreduce(const struct coll_view *view, struct coll_range src,
 			      struct coll_range dst);
 

@@ -61,11 +61,32 @@ static void allreduce(const struct coll_view *view, const struct coll_algo_task 
 	ring_allgather(view, own, task->result);
 }
 
-const struct coll_algo coll_allgather_ring = { "ring", .build = allgather };
+static void allgather_cost(struct coll_cost *cost)
+{
+	coll_cost_step(cost, &cost->group,
+		       (struct coll_step){ COLL_COST_SWAPS, .blocks = 1, .distance = 1,
+					   .times = cost->group.size - 1 });
+}
+
+static void reduce_scatter_cost(struct coll_cost *cost)
+{
+	coll_cost_step(cost, &cost->group,
+		       (struct coll_step){ COLL_COST_SWAPS | COLL_COST_REDUCES, .blocks = 1,
+					   .distance = 1, .times = cost->group.size - 1 });
+}
+
+static void allreduce_cost(struct coll_cost *cost)
+{
+	reduce_scatter_cost(cost);
+	allgather_cost(cost);
+}
+
+const struct coll_algo coll_allgather_ring = { "ring", .build = allgather, .cost = allgather_cost };
 
 const struct coll_algo coll_reduce_scatter_ring = {
 	.name = "ring",
 	.build = reduce_scatter,
+	.cost = reduce_scatter_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.lanes = 2,
 };
@@ -73,6 +94,7 @@ const struct coll_algo coll_reduce_scatter_ring = {
 const struct coll_algo coll_allreduce_ring = {
 	.name = "ring",
 	.build = allreduce,
+	.cost = allreduce_cost,
 	.needs = COLL_NEEDS_ANY_ORDER,
 	.cut = COLL_CUT_BY_RANK,
 	.max_members = COLL_MAX_ORDINALS / 2,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Reads and writes rules files: a line is COLLECTIVE RANKS BYTES ALGORITHM, or mover RANKS BYTES
- * PROTOCOL.
+ * PROTOCOL, or model PARAMETER VALUE.
  */
 #include "algo/select.h"
 #include "base/hash.h"
@@ -13,6 +13,7 @@
 
 #define FIELDS 4
 #define MOVER "mover"
+#define MODEL "model"
 #define LINE_SIZE 1024
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\f\v"
@@ -160,6 +161,35 @@ static void parse_rule(struct parser *parser, char *const *fields)
 	lines[rules->count++] = (struct coll_rule_line){ rule, parser->line };
 }
 
+bool coll_rules_calibrate(struct coll_rules *rules, enum coll_parameter parameter, const char *text)
+{
+	if (!coll_calibrate(&rules->calibration, parameter, text))
+		return false;
+	rules->calibration_hash = coll_hash(&rules->calibration, sizeof(rules->calibration), 0);
+	return true;
+}
+
+static void parse_model(struct parser *parser, const char *name, const char *value)
+{
+	for (int i = 0; i < COLL_PARAMETERS; i++) {
+		const struct coll_parameter_info *info = &coll_parameters[i];
+
+		if (strcasecmp(name, info->name) != 0)
+			continue;
+		if (parser->rules->calibration.given >> i & 1)
+			reject(parser, "%s has been set before", info->name);
+		else if (!coll_rules_calibrate(parser->rules, i, value))
+			reject(parser, "%s takes a %s from %g to %g, not '%s'", info->name,
+			       info->is_whole ? "whole number"
+					      : "number, with a point and no unit,",
+			       info->least, info->most, value);
+		return;
+	}
+	reject(parser, "the " MODEL " has no parameter '%s'; it has:", name);
+	for (int i = 0; i < COLL_PARAMETERS; i++)
+		coll_text_add(&parser->error, " %s", coll_parameters[i].name);
+}
+
 /* A no-break space or a dash from a word processor looks right, so quoting it would not help. */
 static bool is_ascii(struct parser *parser, const char *line)
 {
@@ -189,8 +219,15 @@ static bool parse_line(struct parser *parser, char *line)
 			fields[count] = field;
 
 	if (count && !strcasecmp(fields[0], "version")) {
-		if (count != 2 || strcmp(fields[1], "1") != 0)
-			return reject(parser, "this release reads only 'version 1'");
+		if (count != 2 || (strcmp(fields[1], "1") != 0 && strcmp(fields[1], "2") != 0))
+			return reject(parser,
+				      "this release reads only 'version 1' and 'version 2'");
+	} else if (count && !strcasecmp(fields[0], MODEL)) {
+		if (count == 3)
+			parse_model(parser, fields[1], fields[2]);
+		else
+			reject(parser, "expected the 3 fields " MODEL " PARAMETER VALUE, found %zu",
+			       count);
 	} else if (count == FIELDS && !strcasecmp(fields[0], MOVER)) {
 		parse_mover(parser, fields);
 	} else if (count == FIELDS) {
@@ -294,7 +331,7 @@ void coll_rule_format(const struct coll_rule *rule, char line[COLL_RULE_SIZE])
  */
 uint64_t coll_rules_hash(const struct coll_rules *rules)
 {
-	uint64_t hash = 0;
+	uint64_t hash = rules ? rules->calibration_hash : 0;
 
 	for (size_t kind = 0; rules && kind < COLL_KIND_COUNT; kind++) {
 		for (size_t i = 0; i < rules->count; i++) {

@@ -53,5 +53,19 @@ static void exscan(const struct coll_view *view, const struct coll_algo_task *ta
 	prefix_sums(&upper, shifted, task->result);
 }
 
-const struct coll_algo coll_scan_doubling = { "recursive_doubling", .build = scan, .lanes = 2 };
-const struct coll_algo coll_exscan_doubling = { "recursive_doubling", .build = exscan, .lanes = 2 };
+static void scan_cost(struct coll_cost *cost)
+{
+	coll_cost_rounds(cost, &cost->group, COLL_COST_REDUCES, 1, 0);
+}
+
+static void exscan_cost(struct coll_cost *cost)
+{
+	coll_cost_step(cost, &cost->group,
+		       (struct coll_step){ COLL_COST_SWAPS, .blocks = 1, .distance = 1 });
+	scan_cost(cost);
+}
+
+const struct coll_algo coll_scan_doubling = { "recursive_doubling", .build = scan,
+					      .cost = scan_cost, .lanes = 2 };
+const struct coll_algo coll_exscan_doubling = { "recursive_doubling", .build = exscan,
+						.cost = exscan_cost, .lanes = 2 };

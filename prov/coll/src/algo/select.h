@@ -1,33 +1,32 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What a choice is made from: the built-in table, the user's rules and the window policy. */
+/* What a choice is made from: the user's rules, a table, the cost model and the window policy. */
 #ifndef COLL_SELECT_H
 #define COLL_SELECT_H
 
 #include "algo/algorithm.h"
 #include "algo/interval.h"
 #include "base/settings.h"
+#include "base/text.h"
 
+/* The groups that the cost model does not describe, and whose rows were measured. */
 enum coll_shape_class {
-	/* One node, with a core for each member. */
-	COLL_ON_NODE = 1 << 0,
+	COLL_MODELLED,
+	/* Two members on one node, with a core for each. */
+	COLL_PAIR_ON_NODE = 1 << 0,
+	COLL_PAIR_ON_NETWORK = 1 << 1,
 	/* One node, with more members than cores. */
-	COLL_ON_OVERSUBSCRIBED = 1 << 1,
-	/* No two members share memory. */
-	COLL_ON_NETWORK = 1 << 2,
-	/* Several nodes, some with several members. */
-	COLL_ON_CLUSTER = 1 << 3,
-	/* Also, a cluster whose nodes hold consecutive ranks, so that a ring enters each once. */
-	COLL_ON_PACKED = 1 << 4,
+	COLL_OVERSUBSCRIBED = 1 << 2,
 };
 
 struct coll_row {
+	enum fi_coll_kind kind;
 	unsigned int classes;
 	struct coll_interval ranks, bytes;
 	const struct coll_algo *algo;
 };
 
-/* Each collective's rows end with one that matches, and applies to, every call. */
-extern const struct coll_row *const coll_table[COLL_KIND_COUNT];
+/* It ends with a row that has no algorithm. */
+extern const struct coll_row coll_table[];
 
 /* Bytes are those of the vector or of one block: count times element_size. */
 struct coll_rule {
@@ -57,14 +56,29 @@ struct coll_rules {
 	size_t count, room;
 	struct coll_protocol_line *protocols;
 	size_t protocol_count, protocol_room;
+	struct coll_calibration calibration;
+	/* 0 if it is empty. */
+	uint64_t calibration_hash;
 };
 
 static inline enum coll_shape_class coll_class_of(const struct coll_shape *shape)
 {
-	if (shape->node_count == 1)
-		return shape->oversubscribed ? COLL_ON_OVERSUBSCRIBED : COLL_ON_NODE;
-	return shape->nodes ? COLL_ON_CLUSTER : COLL_ON_NETWORK;
+	if (shape->node_count == 1 && shape->oversubscribed)
+		return COLL_OVERSUBSCRIBED;
+	if (shape->size > 2)
+		return COLL_MODELLED;
+	return shape->node_count == 1 ? COLL_PAIR_ON_NODE : COLL_PAIR_ON_NETWORK;
 }
+
+/* Narrows `same` to bytes that have the same answer. */
+const struct coll_algo *coll_quickest(const struct coll_shape *shape,
+				      const struct coll_rules *rules, const struct coll_call *call,
+				      uint64_t bytes, struct coll_interval *same);
+void coll_quickest_explain(const struct coll_shape *shape, const struct coll_rules *rules,
+			   const struct coll_call *call, uint64_t bytes, struct coll_text *why);
+/* Returns false unless the text is a value that the parameter may have. */
+bool coll_rules_calibrate(struct coll_rules *rules, enum coll_parameter parameter,
+			  const char *text);
 
 /* Given choice->algo, sets the window, the depth and whether to split, and narrows the counts. */
 void coll_choose_window(const struct coll_shape *shape, const struct coll_call *call,

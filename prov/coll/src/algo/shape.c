@@ -1,74 +1,86 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Turns what a join found out about nodes into a group's shape. */
-#include "algo/algo.h"
-#include "algo/nodes.h"
-#include "base/hash.h"
-
-#include <rdma/fi_errno.h>
+/* Turns what a join found out about its members' sites into a group's shape. */
 #include <stdlib.h>
 
-static struct coll_nodes *allocate_nodes(size_t size, size_t count)
+#include "algo/hierarchy.h"
+#include "base/base.h"
+
+int coll_shape_init(struct coll_shape *shape, uint32_t size, uint32_t rank,
+		    const struct coll_site *sites)
 {
-	struct coll_nodes *nodes;
+	int ret;
 
-	nodes = calloc(1, sizeof(*nodes) + (3 * size + 2 * count + 1) * sizeof(uint32_t));
-	if (!nodes)
-		return NULL;
-	nodes->count = count;
-	nodes->order = nodes->storage;
-	nodes->node = nodes->order + size;
-	nodes->place = nodes->node + size;
-	nodes->leaders = nodes->place + size;
-	nodes->starts = nodes->leaders + count;
-	return nodes;
-}
-
-static void sort_by_node(struct coll_nodes *nodes, uint32_t size, const uint32_t *node_of)
-{
-	uint32_t found = 0;
-
-	for (uint32_t rank = 0; rank < size; rank++) {
-		uint32_t node = node_of[rank] == rank ? found++ : nodes->node[node_of[rank]];
-
-		nodes->leaders[node] = node_of[rank];
-		nodes->node[rank] = node;
-		nodes->place[rank] = nodes->starts[node + 1]++;
-	}
-	for (uint32_t node = 0; node < nodes->count; node++)
-		nodes->starts[node + 1] += nodes->starts[node];
-
-	nodes->in_rank_order = true;
-	for (uint32_t rank = 0; rank < size; rank++) {
-		uint32_t at = nodes->starts[nodes->node[rank]] + nodes->place[rank];
-
-		nodes->order[at] = rank;
-		nodes->in_rank_order &= at == rank;
-	}
-}
-
-int coll_shape_init(struct coll_shape *shape, uint32_t size, uint32_t rank, const uint32_t *node_of)
-{
 	*shape = (struct coll_shape){ .size = size, .rank = rank };
 	if (rank >= size || size > COLL_MAX_MEMBERS)
 		return -FI_EINVAL;
-	for (uint32_t i = 0; i < size; i++) {
-		if (node_of[i] > i || node_of[node_of[i]] != node_of[i])
-			return -FI_EINVAL;
-		shape->node_count += node_of[i] == i;
-	}
-	if (shape->node_count == 1 || shape->node_count == size)
+	ret = coll_hierarchy_create(sites, size, COLL_MAX_LEVELS, &shape->levels,
+				    &shape->node_count);
+	if (ret || shape->node_count == 1 || shape->node_count == size)
+		return ret;
+	if (shape->levels->depth == 1) {
+		shape->nodes = shape->levels;
+		shape->levels = NULL;
 		return 0;
+	}
+	ret = coll_hierarchy_create(sites, size, 1, &shape->nodes, &shape->node_count);
+	if (ret)
+		coll_shape_cleanup(shape);
+	return ret;
+}
 
-	shape->nodes = allocate_nodes(size, shape->node_count);
-	if (!shape->nodes)
+static struct coll_site site_in(const struct coll_shape *shape, uint32_t rank)
+{
+	struct coll_site site = { { shape->node_count == 1 ? 0 : rank } };
+	uint32_t first = shape->nodes ? 2 : 1;
+
+	if (shape->nodes)
+		site.in[0] = coll_domain_of(shape->nodes, 1, rank);
+	for (uint32_t level = first; shape->levels && level <= shape->levels->depth; level++)
+		site.in[1 + level - first] = coll_domain_of(shape->levels, level, rank);
+	return site;
+}
+
+static int select_sites(struct coll_shape *shape, const struct coll_shape *parent,
+			coll_parent_rank_fn parent_rank, const void *arg)
+{
+	struct coll_site *sites = calloc(shape->size, sizeof(*sites));
+	struct coll_shape selected;
+	int ret;
+
+	if (!sites)
 		return -FI_ENOMEM;
-	sort_by_node(shape->nodes, size, node_of);
-	shape->nodes->hash = coll_hash(node_of, size * sizeof(*node_of), 0);
+	for (uint32_t rank = 0; rank < shape->size; rank++)
+		sites[rank] = site_in(parent, parent_rank(arg, rank));
+	ret = coll_shape_init(&selected, shape->size, shape->rank, sites);
+	free(sites);
+	shape->node_count = selected.node_count;
+	shape->nodes = selected.nodes;
+	shape->levels = selected.levels;
+	return ret;
+}
+
+int coll_shape_derive(struct coll_shape *shape, const struct coll_shape *parent, uint32_t size,
+		      uint32_t rank, coll_parent_rank_fn parent_rank, const void *arg)
+{
+	*shape = *parent;
+	shape->size = size;
+	shape->rank = rank;
+	if (parent_rank && (parent->nodes || parent->levels)) {
+		shape->nodes = shape->levels = NULL;
+		return select_sites(shape, parent, parent_rank, arg);
+	}
+	if (parent->node_count == parent->size)
+		shape->node_count = size;
+	if (shape->nodes)
+		shape->nodes->refs++;
+	if (shape->levels)
+		shape->levels->refs++;
 	return 0;
 }
 
 void coll_shape_cleanup(struct coll_shape *shape)
 {
-	free(shape->nodes);
-	shape->nodes = NULL;
+	coll_hierarchy_release(shape->nodes);
+	coll_hierarchy_release(shape->levels);
+	shape->nodes = shape->levels = NULL;
 }

@@ -24,9 +24,22 @@ static void reduce(const struct coll_view *view, const struct coll_algo_task *ta
 	coll_flat_gather(view, task->root, own, task->result);
 }
 
+static void allreduce_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS | COLL_COST_REDUCES, 1);
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS | COLL_COST_SAME_DATA, 1);
+}
+
+static void reduce_cost(struct coll_cost *cost)
+{
+	coll_cost_flat(cost, &cost->group, COLL_COST_SWAPS | COLL_COST_REDUCES, 1);
+	coll_cost_flat(cost, &cost->group, COLL_COST_RECEIVES, 1);
+}
+
 const struct coll_algo coll_allreduce_split = {
 	.name = "split",
 	.build = allreduce,
+	.cost = allreduce_cost,
 	.cut = COLL_CUT_BY_RANK,
 	.stack = COLL_STACK_IF_ORDERED,
 };
@@ -34,6 +47,7 @@ const struct coll_algo coll_allreduce_split = {
 const struct coll_algo coll_reduce_split = {
 	.name = "split",
 	.build = reduce,
+	.cost = reduce_cost,
 	.cut = COLL_CUT_BY_RANK,
 	.lanes = 1,
 	.stack = COLL_STACK_IF_ORDERED,

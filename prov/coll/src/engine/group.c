@@ -119,20 +119,14 @@ static void count_in_peers(struct coll_group *group, int change)
 	}
 }
 
-int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
-		     bool reproducible)
+void coll_group_start(struct coll_group *group, const struct coll_shape *shape)
 {
 	const struct coll_transport *remote = group->engine->transports[COLL_TRANSPORT_REMOTE];
-	struct coll_shape shape;
-	int ret = coll_shape_init(&shape, coll_group_size(group), coll_group_rank(group), node_of);
 
-	if (ret)
-		return ret;
-	shape.oversubscribed = oversubscribed;
-	shape.reproducible = reproducible;
-	group->chooser.shape = shape;
+	group->chooser.shape = *shape;
+	group->chooser.shape.choices = &group->engine->schedules.choices;
 	coll_chooser_share(&group->chooser);
-	for (uint32_t rank = 0; rank < shape.size; rank++) {
+	for (uint32_t rank = 0; rank < shape->size; rank++) {
 		struct coll_peer *peer = group->members[rank].peer;
 
 		group->remote |= peer && peer->transport == remote;
@@ -142,7 +136,6 @@ int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool ove
 	if (group->state == COLL_GROUP_JOINING)
 		group->state = COLL_GROUP_READY;
 	coll_unexpected_replay(group, &group->early, coll_match_early);
-	return 0;
 }
 
 int coll_group_make_duplicate(struct coll_group *group, struct coll_group *parent)

@@ -12,8 +12,7 @@ int coll_group_open(struct coll_group *group, struct coll_engine *engine, uint32
 int coll_group_reopen(struct coll_group *group, uint32_t size, uint32_t rank);
 /* The same, but it keeps its handle, and what has arrived for it. */
 int coll_group_resize(struct coll_group *group, uint32_t size, uint32_t rank);
-int coll_group_start(struct coll_group *group, const uint32_t *node_of, bool oversubscribed,
-		     bool reproducible);
+void coll_group_start(struct coll_group *group, const struct coll_shape *shape);
 /*
  * Makes a group that was just opened, with the parent's size, the parent's next duplicate, with its
  * peers; the caller then starts it. The parent has a path left (duplicate.h).

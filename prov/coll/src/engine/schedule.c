@@ -52,14 +52,14 @@ void coll_chooser_renew(struct coll_chooser *chooser, struct coll_schedules *cac
 void coll_chooser_share(struct coll_chooser *chooser)
 {
 	const struct coll_shape *shape = &chooser->shape;
-	uint64_t flags =
-		(shape->node_count == 1) | shape->oversubscribed << 1 | shape->reproducible << 2;
+	uint64_t flags = (shape->node_count == 1) | shape->oversubscribed << 1 |
+			 shape->reproducible << 2 | shape->nics << 3;
 
 	for (size_t kind = 0; kind < COLL_KIND_COUNT; kind++) {
 		if (chooser->forced[kind])
 			return;
 	}
-	if (!shape->nodes)
+	if (!shape->nodes && !shape->levels)
 		chooser->key = KEY_STEP * (SHARED_KEYS | flags << 56 |
 					   (uint64_t) shape->size << 28 | shape->rank);
 }

@@ -62,6 +62,7 @@ struct coll_schedules {
 	/* The front door runs those itself (deferred.h). */
 	bool defers_user_ops;
 	struct coll_plan_cache *plans;
+	struct coll_choice_cache choices;
 	uint64_t last_chooser_key;
 	struct coll_schedule *chains[1 << COLL_SCHEDULE_BITS];
 };

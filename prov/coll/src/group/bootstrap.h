@@ -41,12 +41,10 @@ struct coll_bootstrap_ops {
 
 	/* Called when a group first spans nodes. The engine closes the transport. */
 	int (*open_remote)(struct coll_context *ctx, struct coll_transport **remote);
-	const void *(*remote_address)(struct coll_transport *remote);
 	int (*remote_peer)(struct coll_transport *remote, const void *address,
 			   struct coll_peer **peer);
 	/* Lets go of the peers that no group has, and that are gone or lost to the directory. */
 	void (*trim_remote)(struct coll_context *ctx, struct coll_transport *remote);
-	size_t remote_address_size;
 };
 
 #endif

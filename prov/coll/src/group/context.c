@@ -135,6 +135,7 @@ int coll_context_init(struct coll_context *ctx)
 	coll_protocol_override(&ctx->engine.protocol, ctx->rules);
 	coll_place_read(&ctx->process.place, ctx->settings.node);
 	coll_cpus_read_limit(&ctx->process.cpus, "/proc/self/cgroup", "/sys/fs/cgroup");
+	ctx->process.nics = coll_nics_count("/sys", ctx->first_nic);
 	log_settings(&ctx->settings);
 	COLL_INFO(FI_LOG_EP_CTRL, "reduction kernels: %s", coll_reduce_isa());
 	return 0;

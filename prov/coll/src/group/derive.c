@@ -2,7 +2,6 @@
 /* What a child inherits; and duplicates, which need nothing more. */
 #include "group/derive.h"
 
-#include "algo/nodes.h"
 #include "engine/executor.h"
 #include "engine/failure.h"
 #include "engine/group.h"
@@ -22,41 +21,24 @@ int coll_derive_open(struct coll_membership *membership, const struct coll_membe
 	return ret;
 }
 
-static uint32_t node_in(const struct coll_shape *shape, uint32_t rank)
+static uint32_t parent_rank_in(const void *roster, uint32_t rank)
 {
-	if (shape->nodes)
-		return shape->nodes->node[rank];
-	return shape->node_count == 1 ? 0 : rank;
-}
-
-/* By rank, the child's lowest rank on the same node; to be freed, or NULL. */
-static uint32_t *find_leaders(const struct coll_membership *child,
-			      const struct coll_membership *parent)
-{
-	const struct coll_shape *shape = &parent->group.chooser.shape;
-	const struct coll_roster *roster = child->roster;
-	uint32_t *node_of = calloc((size_t) roster->size + shape->node_count, sizeof(*node_of));
-
-	for (uint32_t rank = 0; node_of && rank < roster->size; rank++) {
-		uint32_t old = roster == parent->roster ? rank : roster->members[rank].parent_rank;
-		/* Each node's leader, plus 1. */
-		uint32_t *leader = &node_of[roster->size + node_in(shape, old)];
-
-		*leader = *leader ?: rank + 1;
-		node_of[rank] = *leader - 1;
-	}
-	return node_of;
+	return ((const struct coll_roster *) roster)->members[rank].parent_rank;
 }
 
 int coll_derive_start(struct coll_membership *membership, const struct coll_membership *parent,
 		      uint64_t serial, bool oversubscribed)
 {
-	uint32_t *node_of = find_leaders(membership, parent);
-	int ret = node_of ? coll_group_start(&membership->group, node_of, oversubscribed,
-					     membership->reproducible)
-			  : -FI_ENOMEM;
+	struct coll_group *group = &membership->group;
+	struct coll_shape shape;
+	int ret = coll_shape_derive(&shape, &parent->group.chooser.shape, coll_group_size(group),
+				    coll_group_rank(group),
+				    membership->roster == parent->roster ? NULL : parent_rank_in,
+				    membership->roster);
 
-	free(node_of);
+	shape.oversubscribed = oversubscribed;
+	if (!ret)
+		coll_group_start(group, &shape);
 	membership->id = membership->lineage.id = coll_hash(&serial, sizeof(serial), parent->id);
 	membership->group.label = (uint32_t) membership->id;
 	membership->segment = parent->segment;

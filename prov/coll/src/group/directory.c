@@ -18,6 +18,8 @@ static sa_family_t family_of(const struct coll_directory *directory, const void 
 
 size_t coll_name_len(const struct coll_directory *directory, const void *name)
 {
+	if (directory->measure)
+		return directory->measure(name);
 	if (directory->addr_format == FI_ADDR_STR)
 		return strlen(name) + 1;
 	if (family_of(directory, name) == AF_INET)

@@ -38,6 +38,8 @@ struct coll_directory {
 	uint32_t addr_format;
 	/* Of formats whose names do not tell their own length. */
 	size_t name_len;
+	/* If set, it gives a name's length. */
+	size_t (*measure)(const void *name);
 	/* Counts removals and new incarnations. */
 	uint32_t departures;
 };

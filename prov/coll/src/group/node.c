@@ -53,7 +53,8 @@ int coll_node_start(struct coll_node_setup *node)
 	const struct coll_process_info *own = &node->infos[node->rank];
 
 	node->node_of = malloc(node->size * sizeof(*node->node_of));
-	if (!node->node_of)
+	node->sites = calloc(node->size, sizeof(*node->sites));
+	if (!node->node_of || !node->sites)
 		return -FI_ENOMEM;
 	for (uint32_t rank = 0; own->shm_id && rank < node->size; rank++) {
 		const struct coll_process_info *other = &node->infos[rank];
@@ -157,6 +158,10 @@ int coll_node_finish_round(struct coll_node_setup *node, const struct coll_segme
 	bool settled = true, settled_here = true, changed = false;
 
 	for (uint32_t rank = 0; rank < node->size; rank++) {
+		const struct coll_locality *at = &records[rank].locality;
+
+		node->sites[rank] =
+			(struct coll_site){ { 0, at->socket, at->numa_node, at->cache } };
 		if (!records[rank].failed)
 			continue;
 		if (coll_node_is_local(node, rank))
@@ -188,5 +193,6 @@ void coll_node_cleanup(struct coll_node_setup *node)
 {
 	hold(node, NULL);
 	free(node->node_of);
+	free(node->sites);
 	*node = (struct coll_node_setup){ 0 };
 }

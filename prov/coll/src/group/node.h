@@ -8,6 +8,7 @@
 #ifndef COLL_NODE_H
 #define COLL_NODE_H
 
+#include "algo/algo.h"
 #include "group/wire.h"
 #include "transport/shm/segment.h"
 
@@ -19,6 +20,8 @@ struct coll_node_setup {
 	/* By rank: the lowest rank that it shares memory with. */
 	uint32_t *node_of;
 	uint32_t node_count;
+	/* By rank; their nodes are set last. */
+	struct coll_site *sites;
 	/* Rounds since a member last dropped out. */
 	uint32_t quiet_rounds;
 	/* This member's, if it shares a node. */

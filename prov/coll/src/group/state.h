@@ -11,6 +11,7 @@
 #include "group/bootstrap.h"
 #include "group/roster.h"
 #include "group/wire.h"
+#include "topo/nics.h"
 
 struct coll_join;
 struct coll_ledger;
@@ -73,6 +74,8 @@ struct coll_context {
 	bool may_sleep;
 	/* The bootstrap has a way to see whether a member is there. Otherwise sends to it fail. */
 	bool can_look;
+	/* Why its transport between nodes may be on sockets; NULL once that needs no telling. */
+	const char *why_sockets;
 
 	struct coll_list groups, joins, splits;
 	/* How many joins and splits; and messages, other than records, that have not left yet. */
@@ -88,6 +91,10 @@ struct coll_context {
 	struct coll_settings settings;
 	struct coll_rules *rules;
 	struct coll_process_info process;
+	/* Once a join has needed it. */
+	bool has_locality;
+	struct coll_locality locality;
+	char first_nic[COLL_NIC_NAME_SIZE];
 };
 
 static inline struct coll_membership *coll_membership_of(struct coll_group *group)

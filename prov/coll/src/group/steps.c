@@ -10,6 +10,9 @@
 #include "group/exchange.h"
 #include "transport/shm/shm.h"
 
+/* Reading the topology takes a while, and a node with fewer members gains nothing by it. */
+#define LEAST_FOR_LEVELS 4
+
 static struct coll_group *group_of(const struct coll_join *join)
 {
 	return &join->membership->group;
@@ -138,6 +141,22 @@ static int judge_cores(struct coll_join *join)
 	return 0;
 }
 
+static void locate(struct coll_join *join)
+{
+	struct coll_context *ctx = join->membership->ctx;
+	uint32_t earlier = 0, members = 1;
+
+	for (uint32_t rank = 0; rank < join->node.size; rank++) {
+		members += coll_node_is_local(&join->node, rank);
+		earlier += coll_node_is_local(&join->node, rank) && rank < join->node.rank;
+	}
+	if (members >= LEAST_FOR_LEVELS && !ctx->has_locality) {
+		ctx->locality = coll_locality_read(&join->infos[join->node.rank].cpus, earlier);
+		ctx->has_locality = true;
+	}
+	join->node.record.locality = ctx->locality;
+}
+
 static bool read_infos(struct coll_join *join)
 {
 	join->infos = coll_exchange_take_records(join);
@@ -152,6 +171,7 @@ static bool read_infos(struct coll_join *join)
 		return false;
 	name_group(join);
 	note_processes(join);
+	locate(join);
 	return check(join, judge_cores(join));
 }
 
@@ -168,14 +188,29 @@ static bool read_segments(struct coll_join *join)
 	return check(join, ret) && ret;
 }
 
+/* The lowest rank that has a card says it for all. */
+static void warn_of_sockets(const struct coll_join *join, const struct coll_transport *remote)
+{
+	struct coll_context *ctx = join->membership->ctx;
+	uint32_t speaker = 0;
+
+	while (speaker < join->node.rank && !join->infos[speaker].nics)
+		speaker++;
+	if (ctx->why_sockets && remote->socket_provider && ctx->process.nics &&
+	    speaker == join->node.rank)
+		coll_alert("this node has the fast network card %s, but collectives between nodes "
+			   "use sockets (%s): %s",
+			   ctx->first_nic, remote->socket_provider, ctx->why_sockets);
+	ctx->why_sockets = NULL;
+}
+
 static void publish_address(struct coll_join *join)
 {
 	struct coll_context *ctx = join->membership->ctx;
 	struct coll_transport **remote = transport_of(join, COLL_TRANSPORT_REMOTE);
 
 	if (*remote || check(join, ctx->bootstrap->open_remote(ctx, remote)))
-		start_step(join, COLL_STEP_ADDRESSES, ctx->bootstrap->remote_address(*remote),
-			   ctx->bootstrap->remote_address_size);
+		start_step(join, COLL_STEP_ADDRESSES, (*remote)->address, (*remote)->address_size);
 }
 
 static int find_peer(struct coll_join *join, uint32_t rank, struct coll_peer **peer)
@@ -192,9 +227,27 @@ static int find_peer(struct coll_join *join, uint32_t rank, struct coll_peer **p
 	return *peer ? 0 : -FI_EIO;
 }
 
+static int find_shape(struct coll_join *join, struct coll_shape *shape)
+{
+	const struct coll_transport *remote = *transport_of(join, COLL_TRANSPORT_REMOTE);
+	uint32_t nics = join->node.node_count == 1 || remote->socket_provider ? 0 : COLL_MAX_NICS;
+	int ret;
+
+	for (uint32_t rank = 0; rank < join->node.size; rank++) {
+		join->node.sites[rank].in[0] = join->node.node_of[rank];
+		nics = MIN(nics, join->infos[rank].nics);
+	}
+	ret = coll_shape_init(shape, join->node.size, join->node.rank, join->node.sites);
+	shape->nics = nics;
+	shape->oversubscribed = join->oversubscribed;
+	shape->reproducible = join->membership->reproducible;
+	return ret;
+}
+
 static bool start_group(struct coll_join *join)
 {
 	struct coll_group *group = group_of(join);
+	struct coll_shape shape;
 
 	/* A group that broke while it joined had no peers to tell, so the join tells them. */
 	if (group->state != COLL_GROUP_JOINING) {
@@ -212,15 +265,19 @@ static bool start_group(struct coll_join *join)
 			return false;
 		}
 	}
-	return check(join, coll_group_start(group, join->node.node_of, join->oversubscribed,
-					    join->membership->reproducible));
+	if (!check(join, find_shape(join, &shape)))
+		return false;
+	coll_group_start(group, &shape);
+	return true;
 }
 
 /* Returns whether the group is ready. Between steps, it goes on with a round for the segments. */
 static bool finish_step(struct coll_join *join)
 {
-	if (join->step == COLL_STEP_ADDRESSES)
+	if (join->step == COLL_STEP_ADDRESSES) {
+		warn_of_sockets(join, *transport_of(join, COLL_TRANSPORT_REMOTE));
 		return start_group(join);
+	}
 	if (join->step == COLL_STEP_INFO
 		    ? !read_infos(join) || join->node.node_count < join->node.size
 		    : !read_segments(join))

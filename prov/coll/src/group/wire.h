@@ -7,11 +7,10 @@
 
 #include "engine/fault.h"
 #include "topo/cpus.h"
+#include "topo/locality.h"
 #include "topo/place.h"
 #include "transport/wire.h"
 
-/* Marks these messages on a network that the caller uses too. */
-#define COLL_JOIN_TAG (1ULL << 63)
 /* The longest message, unless the lower provider's is shorter. */
 #define COLL_JOIN_SLOT_SIZE (2 * COLL_KIB)
 /* The byte that follows a message's payload, and shows that all of it came. */
@@ -98,6 +97,8 @@ struct coll_process_info {
 	struct coll_join_mark mark;
 	uint32_t pid;
 	char host[HOST_NAME_MAX];
+	/* Its node's RDMA ports. */
+	uint32_t nics, unused;
 };
 
 /* The record of the second. */
@@ -108,7 +109,8 @@ struct coll_segment_record {
 	uint8_t failed, oversubscribed;
 	/* A leader's: it made the segment for this join, and has named it in so many rounds. */
 	uint8_t is_new, rounds;
-	uint32_t unused;
+	struct coll_locality locality;
+	uint16_t unused[3];
 };
 
 /* The record of a split's allgather, which goes over the parent's transports. */

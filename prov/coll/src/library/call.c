@@ -128,8 +128,8 @@ static int post(struct ofi_coll_comm *comm, const struct ofi_coll_call *call,
 	}
 	if (handle)
 		*handle = request;
-	coll_library_leave(library);
-	return 0; /* NOLINT(clang-analyzer-unix.Malloc): the engine has it */
+	coll_library_leave(library); /* NOLINT(clang-analyzer-unix.Malloc): the engine has it */
+	return 0;
 }
 
 int ofi_coll_run(struct ofi_coll_comm *comm, const struct ofi_coll_call *call,

@@ -11,9 +11,10 @@
 
 #include "library/error.h"
 #include "transport/ofi/compat.h"
+#include "transport/ofi/offers.h"
 #include "transport/ofi/ofi.h"
 
-#define API_VERSION FI_VERSION(1, 17)
+#define OLDEST_API FI_VERSION(1, 17)
 
 static struct {
 	typeof(fi_version) *version;
@@ -62,7 +63,7 @@ static void load(void)
 	void *handle = dlopen("libfabric.so.1", RTLD_NOW | RTLD_NODELETE);
 
 	loaded.version = handle ? dlsym(handle, "fi_version") : NULL;
-	if (!loaded.version || loaded.version() < API_VERSION) {
+	if (!loaded.version || loaded.version() < OLDEST_API) {
 		snprintf(loaded.failure, sizeof(loaded.failure), "%s",
 			 loaded.version ? "libfabric is older than 1.17" : dlerror());
 		return;
@@ -115,7 +116,7 @@ static int find_offers(const char *name, struct fi_info **offers)
 	hints->fabric_attr->prov_name = name ? strdup(name) : NULL;
 	if (hints->fabric_attr->prov_name)
 		cut_own_name(hints->fabric_attr->prov_name);
-	ret = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, offers);
+	ret = fi_getinfo(coll_api_version(), NULL, NULL, 0, hints, offers);
 	fi_freeinfo(hints);
 	if (ret)
 		return coll_error_set(ret, "libfabric offers no %s (see FI_PROVIDER): %s",
@@ -127,7 +128,7 @@ static int find_offers(const char *name, struct fi_info **offers)
 
 /* Any other provider drives a fast network, and comes before these. */
 static const char *const software_providers[] = {
-	"tcp;ofi_rxm", "tcp", "net;ofi_rxm", "net", "udp;ofi_rxd", "sockets", "shm", "sm2",
+	"net", "tcp", "tcp;ofi_rxm", "net;ofi_rxm", "udp;ofi_rxd", "sockets", "shm", "sm2",
 };
 
 static size_t preference(const char *name)
@@ -181,15 +182,27 @@ int coll_fabric_propose(const char *named, int place, char name[COLL_NETWORK_NAM
 	return found ? 0 : coll_error_set(FI_ENODATA, "libfabric has no further provider");
 }
 
+static int rank_on_node(const struct coll_library *library)
+{
+	int earlier = 0;
+
+	for (int rank = 0; rank < library->config.rank; rank++)
+		earlier += library->routes[rank].is_near;
+	return earlier;
+}
+
 static int open_offer(struct coll_library *library, struct fi_info *offers,
 		      struct coll_transport **remote)
 {
 	struct coll_context *ctx = &library->ctx;
-	struct fi_info *offer = first_named(offers, library->provider);
-	int ret = offer ? coll_ofi_open(offer, false, ctx->name, ctx->incarnation,
-					&ctx->engine.user, &ctx->engine.pool, remote)
-			: -FI_ENODATA;
+	struct fi_info *offer;
+	int ret;
 
+	coll_offers_sort(offers, rank_on_node(library));
+	offer = first_named(offers, library->provider);
+	ret = offer ? coll_ofi_open(offer, false, ctx->name, ctx->incarnation, &ctx->engine.user,
+				    &ctx->engine.pool, remote)
+		    : -FI_ENODATA;
 	fi_freeinfo(offers);
 	return ret ? coll_error_set(ret, "cannot open an endpoint over %s: %s", library->provider,
 				    fi_strerror(-ret))

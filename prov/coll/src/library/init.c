@@ -14,7 +14,6 @@
 #include "library/instance.h"
 #include "library/network.h"
 #include "library/progress.h"
-#include "transport/ofi/address.h"
 
 /* An endpoint that opens may still reach nobody. */
 #define TRIAL_MS 20000
@@ -32,7 +31,6 @@ struct vote {
 		char reason[248];
 		struct hello hello;
 		char provider[COLL_NETWORK_NAME_MAX];
-		struct coll_ofi_address address;
 	};
 };
 
@@ -42,12 +40,26 @@ struct start {
 	const struct ofi_coll_config *config;
 	struct coll_library *library;
 	struct vote own, *all;
+	/* By rank, those of the transport between nodes. */
+	char *addresses;
+	/* Why the best provider is not used, or NULL. */
+	char *first_failure;
 	/* How many providers have been tried; and that this attempt has got as far as one. */
 	int tried;
 	bool has_provider;
 	/* All ranks know that this attempt has failed. */
 	int failure;
 };
+
+static int allgather(struct start *start, const void *own, void *all, size_t len)
+{
+	const struct ofi_coll_config *config = start->config;
+
+	if (!config->allgather(config->context, own, all, len))
+		return 0;
+	start->has_provider = false;
+	return coll_error_set(EIO, "rank %d: the allgather callback failed", config->rank);
+}
 
 /* Ends a step that had this outcome here. Gives the error of the lowest rank that had one. */
 static int vote(struct start *start, int ret)
@@ -58,10 +70,9 @@ static int vote(struct start *start, int ret)
 	start->own.error = ret;
 	if (ret)
 		snprintf(start->own.reason, sizeof(start->own.reason), "%s", ofi_coll_error());
-	if (config->allgather(config->context, &start->own, start->all, sizeof(start->own))) {
-		start->has_provider = false;
-		return coll_error_set(EIO, "rank %d: the allgather callback failed", config->rank);
-	}
+	ret = allgather(start, &start->own, start->all, sizeof(start->own));
+	if (ret)
+		return ret;
 	memset(&start->own, 0, sizeof(start->own));
 	for (int rank = 0; rank < config->size; rank++) {
 		const struct vote *theirs = &start->all[rank];
@@ -145,26 +156,30 @@ static int connect_nodes(struct start *start, int ret)
 	struct coll_transport **remote = &ctx->engine.transports[COLL_TRANSPORT_REMOTE];
 
 	ret = ret ?: ctx->bootstrap->open_remote(ctx, remote);
-	if (ret == -FI_ENOMEM)
-		return coll_error_from_core(ret);
-	if (!ret)
-		memcpy(&start->own.address, ctx->bootstrap->remote_address(*remote),
-		       ctx->bootstrap->remote_address_size);
-	return ret;
+	if (!ret) {
+		free(start->addresses);
+		start->addresses = calloc(start->config->size, (*remote)->address_size);
+		ret = start->addresses ? 0 : -FI_ENOMEM;
+	}
+	return ret == -FI_ENOMEM ? coll_error_from_core(ret) : ret;
 }
 
 static int find_peers(struct start *start)
 {
 	struct coll_context *ctx = &start->library->ctx;
-	int ret = 0;
+	struct coll_transport *remote = ctx->engine.transports[COLL_TRANSPORT_REMOTE];
+	int ret = start->failure =
+		allgather(start, remote->address, start->addresses, remote->address_size);
 
+	if (ret)
+		return ret;
 	for (int rank = 0; !ret && rank < start->config->size; rank++) {
 		struct coll_route *route = &start->library->routes[rank];
 
 		if (!route->is_near)
 			ret = ctx->bootstrap->remote_peer(
-				ctx->engine.transports[COLL_TRANSPORT_REMOTE],
-				&start->all[rank].address, &route->peer);
+				remote, start->addresses + rank * remote->address_size,
+				&route->peer);
 	}
 	return ret ? coll_error_from_core(ret) : 0;
 }
@@ -211,8 +226,11 @@ static int join(struct start *start, struct ofi_coll_comm **comm)
 
 	if (ret)
 		return ret;
+	if (start->first_failure)
+		library->ctx.why_sockets = start->first_failure;
 	coll_library_enter(library);
 	ret = coll_comm_await(library, *comm, 0, comm);
+	library->ctx.why_sockets = NULL;
 	if (!ret)
 		(*comm)->membership.group.timeout_ms = library->ctx.settings.timeout_ms;
 	return agree(start, ret);
@@ -256,7 +274,6 @@ int ofi_coll_init(const struct ofi_coll_config *config, struct ofi_coll_comm **c
 {
 	const char *fault = config && comm ? fault_in(config) : "a pointer is NULL";
 	struct start start = { .config = config };
-	char *reason;
 	int ret;
 
 	if (!config || !comm || fault)
@@ -266,14 +283,15 @@ int ofi_coll_init(const struct ofi_coll_config *config, struct ofi_coll_comm **c
 	if (!start.all)
 		return coll_error_from_core(-FI_ENOMEM);
 	ret = attempt(&start, comm);
-	reason = ret ? strdup(ofi_coll_error()) : NULL;
+	start.first_failure = ret ? strdup(ofi_coll_error()) : NULL;
 	while (!*comm && start.has_provider) {
 		start.tried++;
 		attempt(&start, comm);
 	}
 	free(start.all);
+	free(start.addresses);
 	if (!*comm)
-		return coll_error_take(ret, reason);
-	free(reason);
+		return coll_error_take(ret, start.first_failure);
+	free(start.first_failure);
 	return 0;
 }

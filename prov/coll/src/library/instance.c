@@ -39,6 +39,10 @@ static int read_choice_of_network(struct coll_library *library)
 		return 0;
 	}
 	library->uses_host = library->config.host && !(named && *named) && !(filter && *filter);
+	library->ctx.why_sockets = named && *named ? "that provider was asked for"
+				   : filter && *filter
+					   ? "FI_PROVIDER allows no better one"
+					   : "libfabric has no provider for the card; see fi_info";
 	library->named_provider = named && *named ? strdup(named) : NULL;
 	return named && *named && !library->named_provider ? -FI_ENOMEM : 0;
 }

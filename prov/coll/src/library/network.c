@@ -94,12 +94,6 @@ static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
 	return ret ?: coll_fabric_open(library, remote);
 }
 
-static const void *host_address(struct coll_transport *remote)
-{
-	return &coll_library_of(coll_container(remote->user, struct coll_context, engine.user))
-			->config.rank;
-}
-
 static int host_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)
 {
 	uint32_t rank;
@@ -107,16 +101,6 @@ static int host_peer(struct coll_transport *remote, const void *address, struct 
 	memcpy(&rank, address, sizeof(rank));
 	*peer = coll_host_peer(remote, rank);
 	return *peer ? 0 : -FI_EINVAL;
-}
-
-static const void *fabric_address(struct coll_transport *remote)
-{
-	return coll_ofi_address(remote);
-}
-
-static int fabric_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)
-{
-	return coll_ofi_peer(remote, address, peer);
 }
 
 void coll_network_init(struct coll_library *library)
@@ -130,9 +114,7 @@ void coll_network_init(struct coll_library *library)
 		.look_for = look_for,
 		.shortage = shortage,
 		.open_remote = open_remote,
-		.remote_address = host ? host_address : fabric_address,
-		.remote_peer = host ? host_peer : fabric_peer,
-		.remote_address_size = host ? sizeof(uint32_t) : sizeof(struct coll_ofi_address),
+		.remote_peer = host ? host_peer : coll_ofi_peer,
 	};
 	library->ctx.bootstrap = &library->bootstrap;
 	library->ctx.can_look = true;

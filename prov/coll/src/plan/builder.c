@@ -5,9 +5,7 @@
 
 static uint32_t group_rank(const struct coll_view *view, uint32_t member)
 {
-	uint32_t rank = view->members ? view->members[member] : view->offset + member;
-
-	return rank == view->replaced ? view->stand_in : rank;
+	return view->rank_of ? view->rank_of(view, member) : view->offset + member;
 }
 
 /* Input that is also result goes by the result's name. */

@@ -28,13 +28,13 @@ struct coll_builder {
 struct coll_view {
 	struct coll_builder *builder;
 	uint32_t size, rank;
-	/* Member i has the group's rank members[i], or offset + i if that is NULL... */
-	const uint32_t *members;
+	/* Member i has the group's rank rank_of(view, i), or offset + i if that is NULL. */
+	uint32_t (*rank_of)(const struct coll_view *view, uint32_t member);
 	uint32_t offset;
-	/* ...except that the group's rank `stand_in` takes the place of `replaced`. */
-	uint32_t replaced, stand_in;
 	/* Member i's share is blocks starts[i] up to starts[i + 1], or block i if this is NULL. */
 	const uint32_t *starts;
+	/* If set, a buffer is dealt out instead, as evenly as runs of so many blocks allow. */
+	uint32_t grain;
 	/* Some inputs lie outside the view, so none of its reductions is COLL_FINAL. */
 	bool partial;
 };
@@ -75,6 +75,12 @@ static inline struct coll_range coll_shares(const struct coll_view *view, struct
 {
 	const uint32_t *starts = view->starts;
 
+	if (view->grain) {
+		uint64_t runs = all.count / view->grain;
+		uint32_t from = first * runs / view->size, to = (first + count) * runs / view->size;
+
+		return coll_slice(all, from * view->grain, (to - from) * view->grain);
+	}
 	if (!starts)
 		return coll_slice(all, first, count);
 	return coll_slice(all, starts[first], starts[first + count] - starts[first]);

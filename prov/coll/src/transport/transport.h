@@ -158,6 +158,11 @@ struct coll_transport_ops {
 struct coll_transport {
 	const struct coll_transport_ops *ops;
 	struct coll_transport_user *user;
+	/* Between nodes: what others need in order to reach it, as long on all members. */
+	const void *address;
+	size_t address_size;
+	/* The name of the provider beneath, if that is known to run on the kernel's sockets. */
+	const char *socket_provider;
 	size_t put_max;
 	/* A larger message needs a CTS, which its receiver sends without being asked. */
 	size_t eager_max;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Members of different versions fail to join. Raise it with any change to what they exchange. */
-#define COLL_WIRE_VERSION 4
+#define COLL_WIRE_VERSION 5
 
 enum coll_msg_kind {
 	COLL_MSG_DATA,

@@ -68,7 +68,7 @@ Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_o
 	static const uint32_t sizes[] = { 1, 2, 3, 5, 8, 11 };
 
 	for (uint32_t i = 0; i < 3 * coll_countof(sizes); i++) {
-		uint32_t size = sizes[i / 3], per_node[] = { 1, 3, size };
+		uint32_t size = sizes[i / 3], per_node[] = { 1, 4, size };
 		struct sim_config config = { .seed = 100 + i,
 					     .size = size,
 					     .per_node = per_node[i % 3],
@@ -76,14 +76,14 @@ Test(collectives, every_algorithm_is_right_in_pieces_and_windows_on_both_kinds_o
 					     .depth = 1 + i % COLL_MAX_DEPTH };
 		uint32_t unused = run_every_algorithm(config, 330, 1501, SIM_SUM);
 
-		cr_assert(!unused || i % 3 != 1 || size <= 3);
+		cr_assert(!unused || i % 3 != 1 || size <= 4);
 	}
 }
 
 Test(collectives, every_algorithm_is_right_when_results_go_past_the_cache)
 {
 	struct sim_config config = {
-		.seed = 9, .size = 7, .per_node = 3, .stream_results_above = 64
+		.seed = 9, .size = 7, .per_node = 4, .stream_results_above = 64
 	};
 
 	cr_assert_eq(run_every_algorithm(config, 331, 1501, SIM_SUM), 0);
@@ -135,7 +135,7 @@ Test(collectives, an_operation_that_does_not_commute_is_applied_in_rank_order)
 Test(collectives, every_algorithm_is_right_with_no_elements_or_fewer_than_ranks)
 {
 	for (size_t count = 0; count < 3; count++) {
-		struct sim_config config = { .seed = 300 + count, .size = 7, .per_node = 3 };
+		struct sim_config config = { .seed = 300 + count, .size = 7, .per_node = 4 };
 
 		cr_assert_eq(run_every_algorithm(config, count, count, SIM_SUM), 0);
 	}

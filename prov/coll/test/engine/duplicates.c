@@ -16,16 +16,19 @@ TestSuite(duplicates, .timeout = 120);
 /* In the engine alone: it only borrows its parent's roster. */
 static struct sim_group *duplicate(struct sim_group *parent)
 {
-	const uint32_t node_of[MEMBERS] = { 0, 0, 2 };
 	struct sim_group *group = sim_alloc(sizeof(*group));
 	struct coll_group *old = &parent->base.group, *new = &group->base.group;
+	struct coll_shape shape;
 
 	group->member = parent->member;
 	group->base.ctx = parent->base.ctx;
 	group->base.roster = parent->base.roster;
 	cr_assert_eq(coll_group_open(new, old->engine, MEMBERS, coll_group_rank(old)), 0);
 	cr_assert_eq(coll_group_make_duplicate(new, old), 0);
-	cr_assert_eq(coll_group_start(new, node_of, false, false), 0);
+	cr_assert_eq(coll_shape_derive(&shape, &old->chooser.shape, MEMBERS, coll_group_rank(old),
+				       NULL, NULL),
+		     0);
+	coll_group_start(new, &shape);
 	return group;
 }
 

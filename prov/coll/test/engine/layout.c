@@ -10,6 +10,7 @@
 
 #include "engine/fault.h"
 #include "group/wire.h"
+#include "transport/ofi/address.h"
 #include "transport/ofi/frame.h"
 
 struct pin {
@@ -96,7 +97,7 @@ Test(layout, the_public_constants_keep_their_values)
 
 Test(layout, the_message_header_is_that_of_this_wire_version)
 {
-	CHECK(VALUE(COLL_WIRE_VERSION, 4),
+	CHECK(VALUE(COLL_WIRE_VERSION, 5),
 	      SIZE(coll_hdr, 24),
 	      FIELD(coll_hdr, handle, 0, 4),
 	      FIELD(coll_hdr, path, 4, 4),
@@ -143,7 +144,7 @@ Test(layout, a_fault_is_that_of_this_wire_version)
 
 Test(layout, join_messages_are_those_of_this_wire_version)
 {
-	CHECK(VALUE(COLL_JOIN_TAG, 0x8000000000000000), VALUE(COLL_JOIN_END, 0x5a),
+	CHECK(VALUE(COLL_JOIN_END, 0x5a),
 	      SIZE(coll_join_hdr, 80),
 	      FIELD(coll_join_hdr, key, 0, 8),
 	      FIELD(coll_join_hdr, sender, 8, 8),
@@ -169,7 +170,7 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_split_record, rank, 8, 4),
 	      FIELD(coll_split_record, handle, 12, 4),
 	      FIELD(coll_split_record, oversubscribed, 16, 4));
-	CHECK(SIZE(coll_process_info, 272),
+	CHECK(SIZE(coll_process_info, 280),
 	      FIELD(coll_process_info, settings, 0, 8),
 	      FIELD(coll_process_info, place.host, 8, 8),
 	      FIELD(coll_process_info, place.network, 16, 8),
@@ -181,13 +182,15 @@ Test(layout, join_messages_are_those_of_this_wire_version)
 	      FIELD(coll_process_info, cpus.millicores, 184, 8),
 	      FIELD(coll_process_info, mark, 192, 12),
 	      FIELD(coll_process_info, pid, 204, 4),
-	      FIELD(coll_process_info, host, 208, 64));
-	CHECK(SIZE(coll_segment_record, 16),
+	      FIELD(coll_process_info, host, 208, 64),
+	      FIELD(coll_process_info, nics, 272, 4));
+	CHECK(SIZE(coll_segment_record, 24),
 	      FIELD(coll_segment_record, segment, 0, 8),
 	      FIELD(coll_segment_record, failed, 8, 1),
 	      FIELD(coll_segment_record, oversubscribed, 9, 1),
 	      FIELD(coll_segment_record, is_new, 10, 1),
-	      FIELD(coll_segment_record, rounds, 11, 1));
+	      FIELD(coll_segment_record, rounds, 11, 1),
+	      FIELD(coll_segment_record, locality, 12, 6));
 	CHECK(VALUE(COLL_JOIN_RECORDS, 0), VALUE(COLL_JOIN_ABORT, 1), VALUE(COLL_JOIN_PROBE, 2),
 	      VALUE(COLL_JOIN_ALIVE, 3), VALUE(COLL_JOIN_FAILED, 4),
 	      VALUE(COLL_JOIN_REFUSED, 5), VALUE(COLL_JOIN_EPOCH, 6), VALUE(COLL_JOIN_NEWS, 7),
@@ -200,23 +203,20 @@ Test(layout, tags_and_addresses_are_those_of_this_wire_version)
 	const struct coll_hdr hdr = { .handle = 0xabcde, .from = 0x123, .seq = 0x7456,
 				      .label = coll_hdr_label(0x7, 0x89) };
 
-	CHECK(VALUE(COLL_TAG_DIRECT, 0x4000000000000000),
+	CHECK(VALUE(coll_frame_direct_tag(0x40), 0x81),
 	      VALUE(coll_frame_short_tag(&hdr, 0x15),
-		    1ULL << 61 | 0xabcdeULL << 36 | 0x0123789ULL << 5 | 0x15),
-	      SIZE(coll_ofi_address, 136),
+		    2 | 0xabcdeULL << 43 | 0x0123789ULL << 12 | 0x15 << 7),
+	      VALUE(coll_frame_piece_tag(UINT32_MAX), 0x3ffffffULL << 22),
+	      SIZE(coll_ofi_address, 16),
 	      FIELD(coll_ofi_address, slot_size, 0, 4),
 	      FIELD(coll_ofi_address, incarnation, 4, 4),
 	      FIELD(coll_ofi_address, owner, 8, 8),
-	      FIELD(coll_ofi_address, name, 16, 120),
-	      VALUE(COLL_TAG_RECEIPT, 1ULL << 60), VALUE(COLL_TAG_RETURN_ADDRESS, 1ULL << 55),
-	      VALUE(COLL_TAG_ECHO_SHIFT, 58), VALUE(COLL_TAG_MARK_SHIFT, 56),
-	      VALUE(COLL_TAG_BATCH, 1ULL << 54),
+	      VALUE(COLL_TAG_RECEIPT, 4), VALUE(COLL_TAG_RETURN_ADDRESS, 0x80),
+	      VALUE(COLL_TAG_ECHO_SHIFT, 3), VALUE(COLL_TAG_MARK_SHIFT, 5),
+	      VALUE(COLL_TAG_PADDING_SHIFT, 9), VALUE(coll_frame_batch_tag(3), 0xc00100),
 	      SIZE(coll_batch_record, 32),
 	      FIELD(coll_batch_record, hdr, 0, 24),
-	      FIELD(coll_batch_record, len, 24, 8),
-	      SIZE(coll_return_address, 144),
-	      FIELD(coll_return_address, id, 0, 8),
-	      FIELD(coll_return_address, sender, 8, 136));
+	      FIELD(coll_batch_record, len, 24, 8));
 }
 
 Test(layout, shared_memory_is_that_of_this_wire_version)

@@ -37,12 +37,9 @@ static void cancel(struct coll_context *ctx, uint32_t owner)
 static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
 {
 	*remote = &member_of(ctx)->transports[COLL_TRANSPORT_REMOTE].base;
+	(*remote)->address = &member_of(ctx)->index;
+	(*remote)->address_size = sizeof(member_of(ctx)->index);
 	return 0;
-}
-
-static const void *remote_address(struct coll_transport *remote)
-{
-	return &coll_container(remote, struct sim_transport, base)->member->index;
 }
 
 static int remote_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)
@@ -80,9 +77,7 @@ void sim_lower_init(struct sim_member *member)
 		.send = send_message,
 		.cancel = cancel,
 		.open_remote = open_remote,
-		.remote_address = remote_address,
 		.remote_peer = remote_peer,
-		.remote_address_size = sizeof(uint32_t),
 	};
 
 	member->directory.name_len = sizeof(member->index);

@@ -6,6 +6,7 @@
 #include <criterion/criterion.h>
 
 #include "sim.h"
+#include "transport/ofi/frame.h"
 
 #define COUNT 48
 #define BYTES (COUNT * sizeof(uint32_t))
@@ -44,7 +45,8 @@ static void forge(struct sim_group **world, const struct forgery *forgery)
 	memcpy(packet->data + forgery->len, &hdr, sizeof(hdr));
 	sim_packet_resize(packet, packet->len - forgery->cut);
 	packet->transport = sim.config.per_node > 1 ? COLL_TRANSPORT_LOCAL : COLL_TRANSPORT_REMOTE;
-	packet->tag = forgery->offset;
+	packet->tag = coll_frame_piece_tag(forgery->offset);
+	packet->cq_data = forgery->offset % COLL_PIECE_ALIGN;
 	sim_packet_inject(packet);
 }
 

@@ -106,7 +106,9 @@ Test(nodes, members_agree_on_a_segment_whichever_old_ones_each_has_kept)
 Test(nodes, rounds_that_settle_nothing_end_in_an_error)
 {
 	const struct coll_segment_record records[] = { { .segment = 1 }, { .segment = 0 } };
-	struct coll_node_setup node = { .size = 2, .node_of = (uint32_t[]){ 0, 0 } };
+	struct coll_node_setup node = { .size = 2,
+					.node_of = (uint32_t[]){ 0, 0 },
+					.sites = (struct coll_site[2]){ { { 0 } } } };
 	int ret = 0;
 
 	for (int round = 0; round < 100 && !ret; round++)

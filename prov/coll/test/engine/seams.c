@@ -119,3 +119,11 @@ void *sim_alloc(size_t size)
 	sim_require(block, "out of memory");
 	return memset(block, 0, size);
 }
+
+typeof(coll_locality_read) __wrap_coll_locality_read;
+
+/* Sockets of 6 members, in caches of 2. */
+struct coll_locality __wrap_coll_locality_read(const struct coll_cpus *cpus, uint32_t rank_on_node)
+{
+	return (struct coll_locality){ 1 + rank_on_node / 6, 1, 1 + rank_on_node / 2 };
+}

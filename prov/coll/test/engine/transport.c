@@ -39,12 +39,12 @@ static struct sim_packet *frame(struct coll_peer *peer, const struct coll_hdr *h
 	struct sim_packet *packet = packet_for(peer, SIM_FRAME, hdr, data, len);
 	size_t piece = offset / sim.config.piece;
 
-	if (len <= sim.config.piece && coll_frame_fits_short(hdr, piece) &&
+	if (len <= sim.config.piece && coll_frame_fits_short(hdr, piece, INT64_MAX) &&
 	    !(offset % sim.config.piece) && sim_random(2)) {
 		packet->tag = coll_frame_short_tag(hdr, piece);
 		packet->cq_data = coll_frame_short_data(hdr);
 	} else {
-		packet->tag = offset;
+		packet->tag = coll_frame_piece_tag(offset);
 		sim_packet_resize(packet, len + sizeof(*hdr));
 		memcpy(packet->data + len, hdr, sizeof(*hdr));
 	}
@@ -226,6 +226,8 @@ static bool receive(struct sim_transport *transport, struct sim_packet *packet)
 		receive_direct(transport, packet);
 	} else if (coll_frame_decode(packet->tag, packet->cq_data, packet->data, packet->len,
 				     sim.config.piece + extra, &hdr, &msg)) {
+		/* Shared memory could bring an offset that no tag can. */
+		msg.offset += packet->tag & COLL_TAG_SHORT ? 0 : packet->cq_data;
 		msg.peer =
 			sim_random(4) || coll_frame_needs_sender(&hdr) ? sender_of(packet) : NULL;
 		stop = user->deliver(user, &msg);

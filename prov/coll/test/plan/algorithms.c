@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define SMALL_GROUPS 64
 /* Up to this size every combination of the variant's fields is checked; beyond it they rotate. */
@@ -87,7 +88,8 @@ static const char *fault_of(const struct coll_check *check, const struct coll_ca
 	return coll_check_run(check, error, sizeof(error)) ? error : NULL;
 }
 
-/* Returns false if the algorithm does not apply. With no algorithm, checks the table's choice. */
+/* Returns false if the algorithm does not apply. With no algorithm, checks the one that is chosen.
+ */
 static bool check_variant(struct algo_case which, struct variant variant)
 {
 	struct coll_shape shape = shape_of(variant.size, variant.layout);
@@ -141,8 +143,12 @@ static struct variant nth_variant(struct algo_case which, uint32_t size, uint32_
 		variant.placement = digit(n, PLACEMENT_COUNT);
 	if (coll_kind_is(which.kind, COLL_KIND_REDUCES) && !any_order)
 		variant.operation = digit(n, any_tree ? REPRODUCIBLE : OPERATION_COUNT);
-	if (which.algo->needs & COLL_NEEDS_NODES)
-		variant.layout = NODES_OF_EIGHT + digit(n, LAYOUT_COUNT - NODES_OF_EIGHT);
+	if (which.algo->needs & COLL_NEEDS_HIERARCHY) {
+		enum layout first =
+			which.algo->needs & COLL_NEEDS_LEVELS ? THREE_LEVELS : NODES_OF_EIGHT;
+
+		variant.layout = first + digit(n, LAYOUT_COUNT - first);
+	}
 	if (coll_kind_is(which.kind, COLL_KIND_ROOTED))
 		variant.root = digit(n, size);
 	return variant;
@@ -160,16 +166,17 @@ static void check_every_variant(struct algo_case which, uint32_t size)
 			break;
 		checked += check_variant(which, variant);
 	}
-	cr_assert(checked || (which.algo->needs & COLL_NEEDS_NODES && size < 3));
+	cr_assert(checked || (which.algo->needs & COLL_NEEDS_HIERARCHY && size < 3));
 }
 
 static void check_some_variants(struct algo_case which, uint32_t size, uint32_t count)
 {
 	/* A prime stride, so that successive variants differ in every field. */
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0, checked = 0; checked < count; i++) {
 		uint32_t n = (size * count + i) * 7919;
 
-		cr_assert(check_variant(which, nth_variant(which, size, &n)));
+		cr_assert_lt(i, 10 * count, "%s applies to too few", which.algo->name);
+		checked += check_variant(which, nth_variant(which, size, &n));
 	}
 }
 
@@ -196,7 +203,8 @@ ParameterizedTest(enum fi_coll_kind *kind, algorithms, are_right_for_1_to_64_mem
 		for (uint32_t size = 1; size <= EXHAUSTIVE_GROUPS; size++)
 			check_every_variant(which, size);
 		for (uint32_t size = EXHAUSTIVE_GROUPS + 1; size <= SMALL_GROUPS; size++)
-			check_some_variants(which, size, 2);
+			check_some_variants(which, size,
+					    which.algo->needs & COLL_NEEDS_HIERARCHY ? 6 : 2);
 	}
 }
 
@@ -220,11 +228,12 @@ ParameterizedTest(enum fi_coll_kind *kind, algorithms, are_right_past_1000_membe
 		struct variant variant = nth_variant(which, groups[turn % COUNT_OF(groups)], &n);
 
 		variant.bytes = 8;
+		variant.layout = MIN(variant.layout, SHUFFLED_LEVELS);
 		cr_assert(check_variant(which, variant));
 	}
 }
 
-Test(algorithms, that_the_table_picks_are_right_for_every_kind_of_operation)
+Test(algorithms, that_are_chosen_are_right_for_every_kind_of_operation)
 {
 	static const uint32_t groups[] = { 2, 5, 18 };
 	uint32_t turn = 0;

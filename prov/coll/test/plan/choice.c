@@ -17,16 +17,51 @@ static const char *chosen(const struct coll_shape *shape, const struct coll_rule
 	return choice.algo->name;
 }
 
-Test(shapes, refuse_a_node_that_is_not_named_by_its_lowest_rank)
+/* Ranks 1 and 4 have a node, and the rest another, where 0 and 5 have a socket to themselves. */
+static const struct coll_site sites[] = { { { 9, 7, 1, 3 } }, { { 2, 7 } }, { { 9, 4, 1, 1 } },
+					  { { 9, 4, 1, 2 } }, { { 2, 7 } }, { { 9, 7, 1, 4 } } };
+
+static void expect_order(const struct coll_hierarchy *hierarchy, uint32_t depth, const char *order)
+{
+	cr_assert(hierarchy);
+	cr_expect_eq(hierarchy->depth, depth);
+	for (size_t at = 0; order[at]; at++)
+		cr_expect_eq(hierarchy->order[at], (uint32_t) order[at] - '0');
+}
+
+Test(shapes, keep_the_levels_that_divide_something_in_the_order_of_lowest_ranks)
 {
 	struct coll_shape shape;
 
-	cr_expect_eq(coll_shape_init(&shape, 3, 0, (uint32_t[]){ 1, 1, 2 }), -FI_EINVAL);
-	cr_expect_eq(coll_shape_init(&shape, 3, 0, (uint32_t[]){ 0, 0, 1 }), -FI_EINVAL);
-	cr_expect_eq(coll_shape_init(&shape, 3, 3, (uint32_t[]){ 0, 0, 0 }), -FI_EINVAL);
+	cr_expect_eq(coll_shape_init(&shape, 6, 6, sites), -FI_EINVAL);
+	cr_assert_eq(coll_shape_init(&shape, 6, 0, sites), 0);
+	cr_expect_eq(shape.node_count, 2);
+	expect_order(shape.nodes, 1, "023514");
+	expect_order(shape.levels, 3, "052314");
+	coll_shape_cleanup(&shape);
 }
 
-Test(choices, take_what_is_forced_then_the_first_rule_then_the_table)
+static uint32_t digit_at(const void *digits, uint32_t rank)
+{
+	return ((const char *) digits)[rank] - '0';
+}
+
+Test(shapes, of_some_members_keep_their_sites)
+{
+	struct coll_shape parent, child;
+
+	cr_assert_eq(coll_shape_init(&parent, 6, 0, sites), 0);
+	cr_assert_eq(coll_shape_derive(&child, &parent, 4, 0, digit_at, "5302"), 0);
+	cr_expect(child.node_count == 1 && !child.nodes);
+	expect_order(child.levels, 1, "0213");
+	coll_shape_cleanup(&child);
+	cr_assert_eq(coll_shape_derive(&child, &parent, 6, 0, NULL, NULL), 0);
+	coll_shape_cleanup(&parent);
+	expect_order(child.levels, 3, "052314");
+	coll_shape_cleanup(&child);
+}
+
+Test(choices, take_what_is_forced_then_the_first_rule_then_the_model)
 {
 	struct coll_rules *rules = rules_of("allreduce 2-8 1K-2K ring\nallreduce 4 1K- central\n");
 	struct coll_shape shape = shape_of(4, LONE_RANKS);
@@ -59,8 +94,7 @@ Test(choices, pass_over_what_does_not_apply_and_say_why)
 
 	call.kind = FI_COLL_GATHERV;
 	coll_algo_explain(&shape, rules, NULL, &call, why, sizeof(why));
-	cr_expect_str_eq(why, "the table for a node for each member has \"gatherv * * flat\": "
-			      "flat is chosen\n");
+	cr_expect_str_eq(why, "the cost model gives flat 2.01 us: it is chosen\n");
 	coll_rules_free(rules);
 }
 
@@ -75,17 +109,25 @@ Test(choices, pass_over_a_ring_that_would_run_out_of_ordinals)
 	cr_expect_str_eq(chosen(&shape, NULL, "ring", &call), chosen(&shape, NULL, NULL, &call));
 }
 
-Test(choices, always_find_a_row_and_only_algorithms_of_their_collective)
+Test(choices, have_rows_only_for_algorithms_of_their_collective)
 {
-	for (enum fi_coll_kind kind = 0; kind < COLL_KIND_COUNT; kind++) {
-		for (const struct coll_row *row = coll_table[kind];; row++) {
-			cr_assert_eq(coll_algo_find(kind, row->algo->name), row->algo);
-			if (row->classes == 2 * COLL_ON_CLUSTER - 1 && !row->algo->needs &&
-			    !row->ranks.min && row->ranks.max == UINT64_MAX && !row->bytes.min &&
-			    row->bytes.max == UINT64_MAX)
-				break;
-		}
-	}
+	for (const struct coll_row *row = coll_table; row->algo; row++)
+		cr_assert_eq(coll_algo_find(row->kind, row->algo->name), row->algo);
+}
+
+Test(choices, follow_a_calibration_of_the_model)
+{
+	struct coll_rules *slow_start = rules_of("model latency 1000\n");
+	struct coll_rules *narrow = rules_of("version 2\nMODEL Bandwidth 1e-3\n");
+	struct coll_shape shape = shape_of(64, LONE_RANKS);
+	struct coll_call call = call_of(FI_COLL_ALLTOALL, 64);
+
+	cr_expect_str_eq(chosen(&shape, NULL, NULL, &call), "bruck");
+	cr_expect_str_neq(chosen(&shape, slow_start, NULL, &call), "bruck");
+	cr_expect_str_neq(chosen(&shape, narrow, NULL, &call), "bruck");
+	cr_expect_neq(coll_rules_hash(slow_start), coll_rules_hash(narrow));
+	coll_rules_free(slow_start);
+	coll_rules_free(narrow);
 }
 
 Test(choices, send_a_ring_across_nodes_only_if_they_hold_consecutive_ranks)

@@ -179,15 +179,15 @@ static int plan_for_two_nodes(void)
 {
 	struct coll_plan_cache *cache = coll_plan_cache_create();
 	struct coll_call call = call_of(FI_COLL_ALLGATHER, 8);
-	uint32_t node_of[200];
+	struct coll_site sites[200];
 	struct coll_shape shape;
 	int ret;
 
 	if (!cache)
 		return -FI_ENOMEM;
-	for (uint32_t rank = 0; rank < COUNT_OF(node_of); rank++)
-		node_of[rank] = rank % 2;
-	ret = coll_shape_init(&shape, COUNT_OF(node_of), 0, node_of);
+	for (uint32_t rank = 0; rank < COUNT_OF(sites); rank++)
+		sites[rank] = (struct coll_site){ { rank % 2 } };
+	ret = coll_shape_init(&shape, COUNT_OF(sites), 0, sites);
 	/* A leader has many items, and the other member few but wide ones. */
 	for (; !ret && shape.rank < 3; shape.rank += 2) {
 		struct coll_choice choice = choice_of(&shape, &call, "two_level");

@@ -2,7 +2,7 @@
 /* What plans look like: their items, edges, twins and traffic. */
 #include "support.h"
 
-#include "algo/nodes.h"
+#include "algo/hierarchy.h"
 
 static void expect_items(enum fi_coll_kind kind, const char *forced, uint32_t rank, bool in_place,
 			 const char *expected)
@@ -110,7 +110,7 @@ Test(plans, spread_their_messages_over_the_whole_of_a_large_index)
 		cr_expect_geq(in_quarter[i], 800);
 }
 
-/* Blocks that the table's plans send between nodes, as a multiple of the vector or of a block. */
+/* Blocks that the chosen plans send between nodes, as a multiple of the vector or of a block. */
 static double network_traffic(enum fi_coll_kind kind, size_t bytes, uint32_t size,
 			      enum layout layout)
 {
@@ -125,8 +125,8 @@ static double network_traffic(enum fi_coll_kind kind, size_t bytes, uint32_t siz
 			const struct coll_item *item = &plan->items[i];
 
 			if (item->kind == COLL_SEND &&
-			    (!shape.nodes ||
-			     shape.nodes->node[item->peer] != shape.nodes->node[shape.rank]))
+			    (!shape.nodes || coll_domain_of(shape.nodes, 1, item->peer) !=
+						     coll_domain_of(shape.nodes, 1, shape.rank)))
 				traffic += (double) item->src.count / plan->parts;
 		}
 		coll_plan_release(plan);
@@ -135,9 +135,10 @@ static double network_traffic(enum fi_coll_kind kind, size_t bytes, uint32_t siz
 	return traffic;
 }
 
+/* The smallest vectors are quicker with fewer steps, whatever those send. */
 Test(plans, of_4_nodes_of_8_send_no_more_between_nodes_than_4_lone_ranks)
 {
-	for (size_t bytes = 8; bytes <= 64 * MIB; bytes *= 2)
+	for (size_t bytes = 512; bytes <= 64 * MIB; bytes *= 2)
 		cr_expect_leq(network_traffic(FI_COLL_ALLREDUCE, bytes, 32, NODES_OF_EIGHT),
 			      network_traffic(FI_COLL_ALLREDUCE, bytes, 4, LONE_RANKS));
 	cr_expect_eq(network_traffic(FI_COLL_ALLREDUCE, 16 * MIB, 32, NODES_OF_EIGHT), 2 * 3);

@@ -74,7 +74,7 @@ static void check_shapes(const struct coll_rules *rules)
 	}
 }
 
-Test(ranges, every_count_in_a_choice_s_range_gets_that_choice_from_the_table)
+Test(ranges, every_count_in_a_choice_s_range_gets_that_choice_with_no_rules)
 {
 	check_shapes(NULL);
 }

@@ -183,7 +183,14 @@ Test(rules, name_the_line_and_the_reason_of_a_mistake)
 	expect_error("mover * 2M-1M cma", ":1: the range of bytes '2M-1M' ends before it starts");
 	expect_error("mover * cma", ":1: expected the 4 fields");
 	expect_error("gather * * cma", ":1: gather has no algorithm 'cma'");
-	expect_error("version 2\ngather * * flat", ":1: this release reads only 'version 1'");
+	expect_error("version 3\ngather * * flat",
+		     ":1: this release reads only 'version 1' and 'version 2'");
+	expect_error(
+		"model latency 1,5",
+		":1: latency takes a number, with a point and no unit, from 0 to 1e+09, not '1,5'");
+	expect_error("model nics 0", ":1: nics takes a whole number from 1 to 64, not '0'");
+	expect_error("model gap 1\nModel GAP 2", ":2: gap has been set before");
+	expect_error("model gap", ":1: expected the 3 fields model PARAMETER VALUE, found 2");
 }
 
 Test(rules, point_at_a_character_that_only_looks_right)

@@ -18,6 +18,11 @@ bool next_algo(struct algo_case *current)
 	return current->algo;
 }
 
+static uint32_t scramble(uint32_t rank, uint32_t size)
+{
+	return (rank + size) * (rank + 7) * 2654435761U >> 16;
+}
+
 static uint32_t node_number(uint32_t rank, uint32_t size, enum layout layout)
 {
 	switch (layout) {
@@ -29,29 +34,44 @@ static uint32_t node_number(uint32_t rank, uint32_t size, enum layout layout)
 		return rank / 6 * 3 + (rank % 6 > 0) + (rank % 6 > 2);
 	case ROUND_ROBIN:
 		return rank % (2 + size % 4);
+	case THREE_LEVELS:
+		return rank / 12;
+	case SHUFFLED_LEVELS:
+		return scramble(rank, size) % (2 + size / 24);
 	case SHUFFLED:
-		return ((rank + size) * (rank + 7) * 2654435761U >> 16) % (2 + size / 5);
+		return scramble(rank, size) % (2 + size / 5);
 	default:
 		return 0;
 	}
 }
 
+static struct coll_site site_of(uint32_t rank, uint32_t size, enum layout layout)
+{
+	uint32_t node = node_number(rank, size, layout), draw = scramble(rank + 1, size);
+
+	if (layout == SHUFFLED_LEVELS)
+		return (struct coll_site){ { node, draw % 2, draw / 2 % 5 / 4, draw / 16 % 2 } };
+	if (layout >= THREE_LEVELS)
+		return (struct coll_site){ { node, rank / 6, 0, rank / 2 } };
+	return (struct coll_site){ { node } };
+}
+
 struct coll_shape shape_of(uint32_t size, enum layout layout)
 {
-	uint32_t *node_of = calloc(2 * size + 2, sizeof(*node_of)), *lowest;
+	static struct coll_choice_cache choices;
+	struct coll_site *sites = calloc(size + 1, sizeof(*sites));
 	struct coll_shape shape;
 
-	if (!node_of)
+	if (!sites)
 		abort();
-	lowest = node_of + size;
-	for (uint32_t rank = size; rank-- > 0;)
-		lowest[node_number(rank, size, layout)] = rank;
 	for (uint32_t rank = 0; rank < size; rank++)
-		node_of[rank] = lowest[node_number(rank, size, layout)];
-	if (coll_shape_init(&shape, size, 0, node_of))
+		sites[rank] = site_of(rank, size, layout);
+	if (coll_shape_init(&shape, size, 0, sites))
 		cr_assert_fail("no shape for %u members", size);
 	shape.oversubscribed = layout == OVERSUBSCRIBED_NODE;
-	free(node_of);
+	shape.nics = 1;
+	shape.choices = &choices;
+	free(sites);
 	return shape;
 }
 

@@ -24,6 +24,11 @@ enum layout {
 	NODES_OF_1_2_3,
 	ROUND_ROBIN,
 	SHUFFLED,
+	/* The rest have nodes that are divided: evenly; into unequal parts at random; and only one.
+	 */
+	THREE_LEVELS,
+	SHUFFLED_LEVELS,
+	ONE_DIVIDED_NODE,
 	LAYOUT_COUNT,
 };
 

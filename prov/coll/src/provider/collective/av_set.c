@@ -2,6 +2,7 @@
 /* Address sets. */
 #include "provider/collective/av_set.h"
 
+#include "provider/objects/extensions.h"
 #include "provider/objects/lock.h"
 
 /* These only hint at the collectives that will be used. */

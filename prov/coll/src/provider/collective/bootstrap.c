@@ -6,6 +6,7 @@
 
 #include "group/inbox.h"
 #include "provider/collective/nearby.h"
+#include "transport/ofi/names.h"
 #include "transport/ofi/ofi.h"
 #include "transport/ofi/sockets.h"
 
@@ -30,7 +31,7 @@ static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *me
 	slot->len = len;
 	coll_slot_pad(port, slot);
 	slot->addr = addr;
-	slot->tag = COLL_JOIN_TAG;
+	slot->tag = port->mailbox_tag;
 	slot->expires_ms = expires_ms;
 	slot->owner = (void *) (uintptr_t) id.owner;
 	slot->purpose = id.purpose;
@@ -85,16 +86,6 @@ static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
 			     &ctx->engine.user, &ctx->engine.pool, remote);
 }
 
-static const void *remote_address(struct coll_transport *remote)
-{
-	return coll_ofi_address(remote);
-}
-
-static int remote_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)
-{
-	return coll_ofi_peer(remote, address, peer);
-}
-
 static const struct coll_bootstrap_ops bootstrap_ops = {
 	.send = send_message,
 	.cancel = cancel,
@@ -102,10 +93,8 @@ static const struct coll_bootstrap_ops bootstrap_ops = {
 	.look_for = look_for,
 	.shortage = shortage,
 	.open_remote = open_remote,
-	.remote_address = remote_address,
-	.remote_peer = remote_peer,
+	.remote_peer = coll_ofi_peer,
 	.trim_remote = trim_remote,
-	.remote_address_size = sizeof(struct coll_ofi_address),
 };
 
 void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int err)
@@ -132,10 +121,11 @@ void coll_bootstrap_init(struct coll_collective_ep *endpoint)
 
 	port->slot_size = MIN(COLL_JOIN_SLOT_SIZE,
 			      endpoint->info->ep_attr->max_msg_size ?: COLL_JOIN_SLOT_SIZE);
-	port->mailbox_tag = COLL_JOIN_TAG;
+	port->mailbox_tag = endpoint->domain->join_tag;
 	port->failed = coll_bootstrap_complete;
 	coll_port_init(port, endpoint->info);
 	endpoint->ctx.bootstrap = &bootstrap_ops;
+	endpoint->ctx.why_sockets = "the program opened its endpoint on that provider";
 	endpoint->ctx.message_max = port->slot_size;
 }
 
@@ -170,16 +160,17 @@ static int open_sender(struct coll_collective_ep *endpoint)
 int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lower)
 {
 	struct coll_directory *directory = endpoint->ctx.directory;
-	_Alignas(uint64_t) char name[FI_PATH_MAX + 1] = "";
-	size_t len = sizeof(name) - 1;
-	int ret = fi_getname(&lower->fid, name, &len);
+	char *name = endpoint->name;
+	ssize_t len = coll_name_get(endpoint->info, &lower->fid, name);
+	int ret;
 
-	if (ret)
-		return ret;
-	if (!directory->name_len)
+	if (len < 0)
+		return (int) len;
+	endpoint->name_len = len;
+	if (!directory->contacts)
 		directory->name_len = len;
 	endpoint->ctx.name = coll_name_digest(directory, name);
-	endpoint->port.domain = endpoint->domain->lower;
+	endpoint->port.buffers.domain = endpoint->domain->lower;
 	endpoint->port.ep = lower;
 	ret = coll_port_start(&endpoint->port, endpoint->info, name) ?: open_sender(endpoint) ?: coll_nearby_open(endpoint);
 	endpoint->ctx.can_look = endpoint->port.prober.way != COLL_PROBE_BY_SEND;
@@ -197,5 +188,5 @@ void coll_bootstrap_quiesce(struct coll_collective_ep *endpoint)
 
 COLL_COLD int coll_refuse_tag(void)
 {
-	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "tag bit 63 is reserved");
+	return COLL_REFUSE(FI_EINVAL, FI_LOG_EP_DATA, "the highest bit of a tag is reserved");
 }

@@ -20,7 +20,7 @@ void coll_bootstrap_quiesce(struct coll_collective_ep *endpoint);
 /* Takes the lower completion of one of the port's slots; err is 0 or negative. */
 void coll_bootstrap_complete(struct coll_port *port, struct coll_slot *slot, int err);
 
-/* For a call of the program's that sets COLL_JOIN_TAG. */
+/* For a call of the program's that sets the domain's join_tag. */
 int coll_refuse_tag(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include "engine/group.h"
 #include "provider/collective/mc.h"
 #include "provider/collective/post.h"
+#include "provider/objects/extensions.h"
 #include "provider/objects/lock.h"
 
 static const struct coll_blocks one_block;

@@ -3,11 +3,12 @@
 #include "provider/discovery/getinfo.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
-#include "provider/collective/bootstrap.h"
 #include "provider/discovery/info.h"
 #include "transport/ofi/compat.h"
+#include "transport/ofi/offers.h"
 
 /* Long enough for any list of providers. */
 #define NAMES_MAX 1024
@@ -53,7 +54,7 @@ static int check_hints(const struct fi_info *hints, bool collective)
 
 	if (hints && hints->ep_attr && hints->ep_attr->type && hints->ep_attr->type != FI_EP_RDM)
 		reason = "only FI_EP_RDM is offered";
-	else if (hints && hints->ep_attr && hints->ep_attr->mem_tag_format & COLL_JOIN_TAG)
+	else if (hints && hints->ep_attr && hints->ep_attr->mem_tag_format >> 63)
 		reason = "tag bit 63 is reserved";
 	else if (hints && collective && hints->caps & FI_HMEM)
 		reason = "collectives do not take device memory (FI_HMEM)";
@@ -118,7 +119,7 @@ static void explain_nothing(const char *wanted)
 				       "one too, as in 'tcp;ofi_rxm;" COLL_NAME "'");
 	else
 		COLL_WARN(FI_LOG_CORE,
-			  "%s%s offers no thread-safe FI_EP_RDM endpoint with 64-bit tags that "
+			  "%s%s offers no thread-safe FI_EP_RDM endpoint with 48-bit tags that "
 			  "meets the hints; a provider of connected or datagram endpoints needs "
 			  "ofi_rxm or ofi_rxd in between, and FI_LOG_LEVEL=info says more",
 			  *wanted ? wanted : "libfabric", filter ? ", within FI_PROVIDER," : "");
@@ -165,6 +166,7 @@ int coll_getinfo(uint32_t version, const char *node, const char *service, uint64
 			add_manual(info, manual);
 	}
 	keep_usable(info, wanted, hints, collective);
+	coll_offers_sort(*info, -1);
 	if (!survives_filter(*info))
 		explain_nothing(wanted);
 	coll_freeinfo(lower_hints);

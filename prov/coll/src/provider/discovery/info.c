@@ -9,6 +9,7 @@
 #include "provider/collective/bootstrap.h"
 #include "provider/objects/object.h"
 #include "transport/ofi/compat.h"
+#include "transport/ofi/frame.h"
 
 /* FI_BUFFERED_RECV, which libfabric 2 no longer names. Joins' messages allow for neither. */
 #define UNUSABLE_MODES (FI_MSG_PREFIX | 1ULL << 51)
@@ -128,38 +129,66 @@ static void raise_for_collectives(struct fi_info *info, const struct fi_info *hi
 
 static const char *why_unusable(const struct fi_info *info, bool collective)
 {
-	uint64_t format = info->ep_attr->mem_tag_format;
-
 	if (info->ep_attr->type != FI_EP_RDM)
 		return "its endpoints are not FI_EP_RDM";
 	if (!collective)
 		return NULL;
 	if (!(info->caps & FI_TAGGED))
 		return "it has no tagged messages";
-	/* Some that match all 64 bits say so with a format whose top bit is 0, or with none. */
-	if (format && !(format >> 62))
-		return "its tags are shorter than 64 bits";
+	if (coll_tag_bits(info) < COLL_TAG_BITS)
+		return "its tags are shorter than 48 bits";
 	if (info->mode & FI_MSG_PREFIX)
 		return "it needs FI_MSG_PREFIX";
 	return info->domain_attr->threading == FI_THREAD_SAFE ? NULL : "it is not FI_THREAD_SAFE";
 }
 
+static uint64_t join_tag_of(const struct fi_info *lower, bool collective)
+{
+	return 1ULL << (collective ? coll_tag_bits(lower) - 1 : 63);
+}
+
+/* Only a format that is as wide as can be tells how wide the lower provider's is. */
+int coll_info_join_tag(const struct fi_info *info, bool collective, uint64_t *tag)
+{
+	struct fi_info *hints, *found;
+	int ret;
+
+	*tag = 1ULL << 63;
+	if (!collective || !info->ep_attr || info->ep_attr->mem_tag_format >> 62)
+		return 0;
+	hints = coll_dupinfo(info);
+	if (!hints)
+		return -FI_ENOMEM;
+	hints->ep_attr->mem_tag_format = 0;
+	ret = coll_lower_getinfo(info->fabric_attr->api_version ?: fi_version(), NULL, NULL, 0,
+				 hints, &found);
+	coll_freeinfo(hints);
+	if (ret)
+		return ret;
+	*tag = join_tag_of(found, true);
+	coll_freeinfo(found);
+	return 0;
+}
+
 bool coll_info_raise(struct fi_info *info, const struct fi_info *hints, bool collective)
 {
 	const char *reason = why_unusable(info, collective);
-	uint64_t *format = &info->ep_attr->mem_tag_format;
+	uint64_t *format = &info->ep_attr->mem_tag_format, join_tag = join_tag_of(info, collective);
+	uint64_t asked = hints && hints->ep_attr ? hints->ep_attr->mem_tag_format : 0;
 
+	if (!reason && asked >= join_tag)
+		reason = "the hints leave no bit of its tags for joins";
 	if (reason) {
 		COLL_INFO(FI_LOG_CORE, "not stacking on %s: %s", info->fabric_attr->prov_name,
 			  reason);
 		return false;
 	}
-	if (hints && hints->ep_attr && hints->ep_attr->mem_tag_format)
-		*format = hints->ep_attr->mem_tag_format;
-	else if (*format & COLL_JOIN_TAG)
-		*format >>= 1;
+	if (asked)
+		*format = asked;
 	else if (!*format && info->caps & FI_TAGGED)
-		*format = ~COLL_JOIN_TAG;
+		*format = join_tag - 1;
+	while (*format >= join_tag)
+		*format >>= 1;
 	raise_caps(&info->caps, hints, collective);
 	raise_caps(&info->tx_attr->caps, hints, collective);
 	raise_caps(&info->rx_attr->caps, hints, collective);

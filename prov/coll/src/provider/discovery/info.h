@@ -16,5 +16,7 @@ void coll_info_make_manual(struct fi_info *lower);
 bool coll_info_raise(struct fi_info *info, const struct fi_info *hints, bool collective);
 /* Returns whether the layer's name was in the list, from which it is taken out. */
 bool coll_name_strip(char *names, const char *separators);
+/* The tag bit that marks joins' messages on a domain that is opened with this lower info. */
+int coll_info_join_tag(const struct fi_info *info, bool collective, uint64_t *tag);
 
 #endif

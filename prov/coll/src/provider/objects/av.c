@@ -4,7 +4,9 @@
 
 #include "provider/collective/av_set.h"
 #include "provider/objects/eq.h"
+#include "provider/objects/extensions.h"
 #include "provider/objects/lock.h"
+#include "transport/ofi/names.h"
 
 /* struct fi_ops_av as of libfabric 2. */
 struct av_ops {
@@ -33,14 +35,21 @@ static struct fid_av *lower_of(struct fid_av *av)
 	return coll_wrapper(av, coll_av)->lower;
 }
 
+/* Before an endpoint is enabled, only the AV may know how long a name is. */
 static int note_one(struct coll_av *av, fi_addr_t addr, const char *name)
 {
-	char found[FI_PATH_MAX + 1] = "";
+	char found[COLL_MAX_NAME];
 	size_t len = sizeof(found) - 1;
 
-	if (addr == FI_ADDR_NOTAVAIL || (!name && fi_av_lookup(av->lower, addr, found, &len)))
+	if (addr == FI_ADDR_NOTAVAIL)
 		return 0;
-	return coll_directory_add(&av->directory, addr, name ? name : found);
+	if (!name || !coll_name_len(&av->directory, name)) {
+		memset(found, 0, sizeof(found));
+		if (fi_av_lookup(av->lower, addr, found, &len))
+			return 0;
+		av->directory.name_len = av->directory.name_len ?: len;
+	}
+	return coll_directory_add(&av->directory, addr, name ?: found);
 }
 
 /* Without names, it asks the lower provider for them. If it cannot note all, it removes all. */
@@ -49,9 +58,15 @@ static int note(struct coll_av *av, const char *names, fi_addr_t *addrs, size_t 
 	bool locked = coll_domain_enter(av->domain);
 	size_t noted = 0;
 
-	for (; noted < count && !note_one(av, addrs[noted], names); noted++) {
+	for (; noted < count; noted++) {
+		const char *name =
+			names && av->takes_pointers ? *(const char *const *) names : names;
+
+		if (note_one(av, addrs[noted], name))
+			break;
 		if (names)
-			names += coll_name_len(&av->directory, names);
+			names += av->takes_pointers ? sizeof(name)
+						    : coll_name_len(&av->directory, name);
 	}
 	for (size_t i = 0; noted < count && i < count; i++) {
 		if (i < noted)
@@ -328,7 +343,11 @@ int coll_av_open(struct fid_domain *fid, struct fi_av_attr *attr, struct fid_av 
 	av->domain = domain;
 	av->is_map = (attr->type ? attr->type : domain->info->domain_attr->av_type) == FI_AV_MAP;
 	av->is_async = attr->flags & FI_EVENT;
-	av->directory.addr_format = domain->info->addr_format;
+	av->takes_pointers = coll_names_of(domain->info) == COLL_NAMES_POINTED_TO;
+	if (coll_names_of(domain->info) == COLL_NAMES_LINKED)
+		av->directory.measure = coll_linked_name_len;
+	else
+		av->directory.addr_format = domain->info->addr_format;
 	av->directory.name_len = domain->info->src_addrlen;
 	coll_list_init(&av->sets);
 	coll_list_init(&av->lent);

@@ -3,6 +3,7 @@
 #include "provider/objects/cntr.h"
 
 #include "provider/collective/cntr.h"
+#include "provider/objects/extensions.h"
 #include "provider/passthrough/plain.h"
 #include "provider/progress/poller.h"
 #include "provider/progress/waitset.h"

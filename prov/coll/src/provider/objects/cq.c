@@ -4,6 +4,7 @@
 
 #include "provider/collective/cq.h"
 #include "provider/collective/cq_queue.h"
+#include "provider/objects/extensions.h"
 #include "provider/passthrough/plain.h"
 #include "provider/progress/poller.h"
 #include "provider/progress/waitset.h"

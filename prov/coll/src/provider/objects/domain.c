@@ -182,7 +182,9 @@ static int open_lower(struct coll_domain *domain, uint64_t flags, void *context)
 			       (is_lossy(domain->info) || !lower_has_auto_progress(domain));
 	if (domain->drives_lower)
 		coll_info_make_manual(domain->info);
-	return fi_domain2(domain->fabric->lower, domain->info, &domain->lower, flags, context);
+	return coll_info_join_tag(domain->info, domain->collective, &domain->join_tag)
+		       ?: fi_domain2(domain->fabric->lower, domain->info, &domain->lower, flags,
+				     context);
 }
 
 int coll_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **opened,

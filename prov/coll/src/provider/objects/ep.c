@@ -65,7 +65,8 @@ static int bind_lower(struct coll_ep *ep, struct fid *other, uint64_t flags)
 	int ret = coll_object_bind(&ep->fid.fid, other, flags & ~FI_COLLECTIVE);
 
 	coll_domain_leave(ep->domain, locked);
-	if (other->fclass != FI_CLASS_EQ || (ret && !(ep->collective && ret == -FI_ENOSYS)))
+	if (other->fclass != FI_CLASS_EQ ||
+	    (ret && !(ep->collective && (ret == -FI_ENOSYS || ret == -FI_EINVAL))))
 		return ret;
 	return coll_eq_attach(coll_wrapper(other, coll_eq), &coll_wrapper(other, coll_eq)->objects,
 			      &ep->object);

@@ -2,6 +2,8 @@
 /* The EQ: joins' events, ahead of the lower provider's. */
 #include "provider/objects/eq.h"
 
+#include "provider/objects/extensions.h"
+
 #include <sched.h>
 #include <stdio.h>
 

@@ -5,6 +5,7 @@
 #include "provider/discovery/info.h"
 #include "provider/objects/domain.h"
 #include "provider/objects/eq.h"
+#include "provider/objects/extensions.h"
 #include "provider/progress/poller.h"
 #include "provider/progress/waitset.h"
 

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include <rdma/fi_ext_coll.h>
+
 void coll_object_init(struct coll_object *object, size_t fclass, struct fi_ops *ops, void *context,
 		      struct fid *lower, struct coll_object *parent)
 {
@@ -72,18 +74,11 @@ int coll_object_control(struct fid *fid, int command, void *arg)
 {
 	struct fid *lower = coll_object_of(fid)->lower;
 
+	if (command == FI_COLL_GET_LOWER_FID && lower && arg) {
+		*(struct fid **) arg = lower;
+		return 0;
+	}
 	return lower && lower->ops->control ? fi_control(lower, command, arg) : -FI_ENOSYS;
-}
-
-int coll_object_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
-			 void *context)
-{
-	struct fid *lower = coll_object_of(fid)->lower;
-
-	if (!name || !ops)
-		return COLL_REFUSE_NULL(FI_LOG_CORE);
-	return lower && lower->ops->ops_open ? fi_open_ops(lower, name, flags, ops, context)
-					     : -FI_ENOSYS;
 }
 
 int coll_object_ops_set(struct fid *fid, const char *name, uint64_t flags, void *ops, void *context)

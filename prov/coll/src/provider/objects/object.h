@@ -44,8 +44,6 @@ int coll_object_destroy(struct fid *fid);
 /* These pass through. */
 int coll_object_bind(struct fid *fid, struct fid *other, uint64_t flags);
 int coll_object_control(struct fid *fid, int command, void *arg);
-int coll_object_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
-			 void *context);
 int coll_object_ops_set(struct fid *fid, const char *name, uint64_t flags, void *ops,
 			void *context);
 int coll_object_tostr(const struct fid *fid, char *buf, size_t len);

@@ -24,6 +24,7 @@
 #include "group/set.h"
 #include "provider/objects/object.h"
 #include "provider/progress/waiter.h"
+#include "transport/ofi/address.h"
 #include "transport/ofi/compat.h"
 #include "transport/ofi/port.h"
 #include "transport/shm/mailbox.h"
@@ -41,6 +42,8 @@ struct coll_domain {
 	struct coll_fabric *fabric;
 	/* As the lower domain was opened. */
 	struct fi_info *info;
+	/* The bit that marks joins' messages. */
+	uint64_t join_tag;
 	bool collective, always_locks, auto_progress;
 	/* Progress is automatic, but not the lower provider's. */
 	bool drives_lower;
@@ -139,7 +142,7 @@ struct coll_av {
 	struct fid_av *lower;
 	struct coll_domain *domain;
 	struct coll_eq *eq;
-	bool is_map, is_async;
+	bool is_map, is_async, takes_pointers;
 	struct coll_directory directory;
 	struct coll_list sets;
 	/* The layer's arrays that an insertion with FI_EVENT may yet write to. */
@@ -191,6 +194,9 @@ struct coll_collective_ep {
 	uint64_t nearby_scope;
 	int nearby_shortage;
 	struct coll_context ctx;
+	/* Once it is enabled. */
+	size_t name_len;
+	_Alignas(uint64_t) char name[COLL_MAX_NAME];
 };
 
 /* The caller's fid_ep: an endpoint, a scalable endpoint, a context or an alias. */

@@ -11,10 +11,18 @@ static int cm_setname(fid_t fid, void *name, size_t len)
 	return fi_setname(coll_object_of(fid)->lower, name, len);
 }
 
+/* Members know one another by their names' bytes, and ucx and lnx leave some of those unwritten. */
 static int cm_getname(fid_t fid, void *name, size_t *len)
 {
-	return len ? fi_getname(coll_object_of(fid)->lower, name, len)
-		   : COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
+	const struct coll_collective_ep *endpoint = coll_wrapper(fid, coll_ep)->collective;
+
+	if (!len)
+		return COLL_REFUSE_NULL(FI_LOG_EP_CTRL);
+	if (!endpoint || !endpoint->name_len || !name || *len < endpoint->name_len)
+		return fi_getname(coll_object_of(fid)->lower, name, len);
+	*len = endpoint->name_len;
+	memcpy(name, endpoint->name, *len);
+	return 0;
 }
 
 static int cm_getpeer(struct fid_ep *ep, void *name, size_t *len)

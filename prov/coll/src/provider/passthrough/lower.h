@@ -10,6 +10,11 @@ static inline struct fid_ep *coll_lower_ep(struct fid_ep *ep)
 	return coll_wrapper(ep, coll_ep)->lower;
 }
 
+static inline uint64_t coll_join_tag(struct fid_ep *ep)
+{
+	return coll_wrapper(ep, coll_ep)->domain->join_tag;
+}
+
 static inline uint64_t coll_op_flags(struct fid_ep *ep, enum coll_direction direction)
 {
 	return coll_wrapper(ep, coll_ep)->op_flags[direction];

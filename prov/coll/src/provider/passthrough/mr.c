@@ -3,6 +3,7 @@
 #include "provider/passthrough/mr.h"
 
 #include "provider/objects/eq.h"
+#include "provider/objects/extensions.h"
 
 struct coll_mr {
 	struct coll_object object;

@@ -11,11 +11,11 @@ static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
 				lower->tagged->recv(lower, buf, len, desc, src_addr, tag,
-						    ignore & ~COLL_JOIN_TAG, context));
+						    ignore & ~coll_join_tag(ep), context));
 }
 
 static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -23,11 +23,11 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
 				lower->tagged->recvv(lower, iov, desc, count, src_addr, tag,
-						     ignore & ~COLL_JOIN_TAG, context));
+						     ignore & ~coll_join_tag(ep), context));
 }
 
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
@@ -35,9 +35,9 @@ static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 	struct fid_ep *lower = coll_lower_ep(ep);
 	struct fi_msg_tagged own = *msg;
 
-	if (coll_unlikely(msg->tag & COLL_JOIN_TAG))
+	if (coll_unlikely(msg->tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
-	own.ignore &= ~COLL_JOIN_TAG;
+	own.ignore &= ~coll_join_tag(ep);
 	return COLL_TRIGGERABLE(flags, msg->context, lower->tagged->recvmsg(lower, &own, flags));
 }
 
@@ -46,7 +46,7 @@ static ssize_t tagged_send(struct fid_ep *ep, const void *buf, size_t len, void 
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(
 		coll_op_flags(ep, COLL_TX), context,
@@ -58,7 +58,7 @@ static ssize_t tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **d
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(
 		coll_op_flags(ep, COLL_TX), context,
@@ -69,7 +69,7 @@ static ssize_t tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(msg->tag & COLL_JOIN_TAG))
+	if (coll_unlikely(msg->tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(flags, msg->context, lower->tagged->sendmsg(lower, msg, flags));
 }
@@ -79,7 +79,7 @@ static ssize_t tagged_inject(struct fid_ep *ep, const void *buf, size_t len, fi_
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return lower->tagged->inject(lower, buf, len, dest_addr, tag);
 }
@@ -89,7 +89,7 @@ static ssize_t tagged_senddata(struct fid_ep *ep, const void *buf, size_t len, v
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(
 		coll_op_flags(ep, COLL_TX), context,
@@ -101,7 +101,7 @@ static ssize_t tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len,
 {
 	struct fid_ep *lower = coll_lower_ep(ep);
 
-	if (coll_unlikely(tag & COLL_JOIN_TAG))
+	if (coll_unlikely(tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
 	return lower->tagged->injectdata(lower, buf, len, data, dest_addr, tag);
 }

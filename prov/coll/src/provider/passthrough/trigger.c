@@ -81,9 +81,9 @@ static int pass_tagged(struct coll_domain *domain, int command, struct fi_deferr
 	uint64_t ignore = msg->ignore;
 	int ret;
 
-	if (msg->tag & COLL_JOIN_TAG)
+	if (msg->tag & domain->join_tag)
 		return coll_refuse_tag();
-	msg->ignore &= ~COLL_JOIN_TAG;
+	msg->ignore &= ~domain->join_tag;
 	ret = pass_transfer(domain, command, work);
 	msg->ignore = ignore;
 	return ret;

@@ -2,6 +2,7 @@
 /* Poll sets. Lower objects have the caller's contexts, so only the layer's own are added. */
 #include "provider/progress/pollset.h"
 
+#include "provider/objects/extensions.h"
 #include "provider/objects/lock.h"
 #include "provider/progress/poller.h"
 

@@ -2,6 +2,8 @@
 /* Wait sets: the lower provider's, with the members' own descriptors beside it. */
 #include "provider/progress/waitset.h"
 
+#include "provider/objects/extensions.h"
+
 struct coll_waitset {
 	struct coll_object object;
 	struct fid_wait fid;

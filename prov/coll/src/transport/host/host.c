@@ -243,6 +243,8 @@ int coll_host_open(const struct ofi_coll_config *config, struct coll_transport_u
 	host->pool = pool;
 	host->rank = config->rank;
 	host->size = config->size;
+	host->base.address = &host->rank;
+	host->base.address_size = sizeof(host->rank);
 	coll_list_init(&host->base.awaited);
 	coll_list_init(&host->posted);
 	coll_list_init(&host->batches);

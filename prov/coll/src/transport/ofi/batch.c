@@ -15,7 +15,7 @@
 /* The batch's bytes, less any request for a receipt. */
 static size_t capacity(const struct coll_ofi *ofi)
 {
-	return ofi->port.slot_size - (ofi->uses_receipts ? sizeof(struct coll_return_address) : 0);
+	return ofi->port.slot_size - (ofi->uses_receipts ? coll_ofi_return_address_size(ofi) : 0);
 }
 
 /* Waiting gains nothing unless two such messages fit one batch. */
@@ -74,7 +74,7 @@ static void fill(struct coll_ofi *ofi, struct coll_slot *slot, struct coll_ofi_p
 	}
 	wants_receipt = coll_ofi_data_needs_receipt(first, slot->len);
 	coll_ofi_count(peer, slot->len);
-	coll_ofi_seal(ofi, slot, COLL_TAG_BATCH | count,
+	coll_ofi_seal(ofi, slot, coll_frame_batch_tag(count),
 		      wants_receipt ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 }
 

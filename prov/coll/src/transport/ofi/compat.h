@@ -37,6 +37,11 @@ struct fi_info *coll_dupinfo(const struct fi_info *info);
 void coll_freeinfo(struct fi_info *info);
 /* What the transport needs of any provider; or NULL. */
 struct fi_info *coll_ofi_hints(void);
+uint32_t coll_api_version(void);
+/* What meets such hints, on the terms that give the provider's quickest path. */
+int coll_ofi_getinfo(struct fi_info *hints, struct fi_info **info);
+/* How many of a tag's bits, from the lowest up, the provider matches. */
+unsigned int coll_tag_bits(const struct fi_info *info);
 
 /* Whether this is the core provider at the bottom of the stack. */
 bool coll_runs_on(const struct fi_info *info, const char *core);
@@ -44,6 +49,11 @@ bool coll_runs_on(const struct fi_info *info, const char *core);
 static inline bool coll_runs_on_tcp(const struct fi_info *info)
 {
 	return coll_runs_on(info, "tcp") || coll_runs_on(info, "net");
+}
+
+static inline bool coll_runs_on_sockets(const struct fi_info *info)
+{
+	return coll_runs_on_tcp(info) || coll_runs_on(info, "sockets") || coll_runs_on(info, "udp");
 }
 
 /* True on a thread that is inside coll_lower_getinfo, where the layer must offer nothing. */

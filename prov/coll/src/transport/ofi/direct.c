@@ -13,39 +13,34 @@
 static void release(struct coll_ofi *ofi, struct coll_slot *slot)
 {
 	struct coll_ofi_peer *peer = slot->peer;
-	void *buf = slot->buf;
-	size_t len = slot->len;
 
 	ofi->direct_count -= slot->role == COLL_SLOT_RECV;
 	peer->direct_sends -= slot->role == COLL_SLOT_SEND;
 	coll_port_release(&ofi->port, slot);
-	coll_pool_put(ofi->pool, buf, len);
 }
 
 static struct coll_slot *prepare(struct coll_xfer *xfer, enum coll_slot_role role, uint64_t cookie)
 {
 	struct coll_ofi *ofi = coll_ofi_of(xfer->peer->transport);
 	struct coll_ofi_peer *peer = coll_ofi_peer_of(xfer->peer);
-	void *buf = coll_pool_get(ofi->pool, xfer->len);
-	struct coll_slot *slot = buf ? coll_port_take(&ofi->port, role) : NULL;
+	struct coll_slot *slot = coll_port_take(&ofi->port, role);
+	struct coll_message_buffer *buffer;
 
-	if (!slot) {
-		if (buf)
-			coll_pool_put(ofi->pool, buf, xfer->len);
-		else
-			ofi->port.shortage = -FI_ENOMEM;
+	if (!slot)
+		return NULL;
+	ofi->port.shortage = coll_buffers_get(&ofi->port.buffers, xfer->len, &buffer);
+	if (!buffer) {
+		coll_port_release(&ofi->port, slot);
 		return NULL;
 	}
+	coll_slot_attach(&ofi->port, slot, buffer, xfer->len);
 	ofi->direct_count += role == COLL_SLOT_RECV;
 	peer->direct_sends += role == COLL_SLOT_SEND;
 	slot->peer = peer;
 	slot->owner = xfer;
-	slot->tag = COLL_TAG_DIRECT | cookie;
+	slot->tag = coll_frame_direct_tag(cookie);
 	slot->purpose = COLL_WHOLE;
-	if (!coll_slot_attach(&ofi->port, slot, buf, xfer->len))
-		return slot;
-	release(ofi, slot);
-	return NULL;
+	return slot;
 }
 
 static struct coll_slot *post_receive(struct coll_ofi *ofi, struct coll_xfer *xfer)
@@ -87,7 +82,7 @@ int coll_ofi_send_direct(struct coll_ofi *ofi, struct coll_xfer *xfer)
 	int ret;
 
 	if (!xfer->len || xfer->len > ofi->info->ep_attr->max_msg_size ||
-	    xfer->cookie >= COLL_TAG_SHORT)
+	    xfer->cookie >= COLL_COOKIE_LIMIT)
 		return -FI_EIO;
 	slot = prepare(xfer, COLL_SLOT_SEND, xfer->cookie);
 	if (!slot)

@@ -15,10 +15,10 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	size_t slot_size = ofi->port.slot_size, left = xfer->len - xfer->moved, len;
 	bool wants_receipt = left <= slot_size && coll_ofi_data_needs_receipt(xfer, left);
 	size_t trailer =
-		sizeof(xfer->hdr) + (wants_receipt ? sizeof(struct coll_return_address) : 0);
+		sizeof(xfer->hdr) + (wants_receipt ? coll_ofi_return_address_size(ofi) : 0);
 
-	if (ofi->short_form && !wants_receipt && !(xfer->moved % slot_size) &&
-	    coll_frame_fits_short(&xfer->hdr, xfer->len / slot_size)) {
+	if (!wants_receipt && !(xfer->moved % slot_size) &&
+	    coll_frame_fits_short(&xfer->hdr, xfer->len / slot_size, ofi->short_mask)) {
 		len = MIN(left, slot_size);
 		coll_ofi_count(slot->peer, len);
 		coll_xfer_read(xfer, slot->buf, xfer->moved, len);
@@ -32,7 +32,7 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 	coll_ofi_count(slot->peer, len);
 	coll_xfer_read(xfer, slot->buf, xfer->moved, len);
 	slot->len = len + coll_frame_long(slot->buf + len, &xfer->hdr, NULL, 0);
-	coll_ofi_seal(ofi, slot, xfer->moved,
+	coll_ofi_seal(ofi, slot, coll_frame_piece_tag(xfer->moved),
 		      wants_receipt && len == left ? COLL_WANTS_RECEIPT : COLL_NO_ANSWER);
 	return len;
 }

@@ -8,11 +8,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include <rdma/fi_cm.h>
-
 #include "transport/ofi/compat.h"
 #include "transport/ofi/hangup.h"
-#include "transport/ofi/sink.h"
+#include "transport/ofi/names.h"
 #include "transport/ofi/sockets.h"
 
 #define CQ_SIZE 4096
@@ -29,8 +27,7 @@ static bool copy_interface(struct fi_info *hints, const struct fi_info *like)
 {
 	const struct sockaddr *addr = like->src_addr;
 
-	if (!addr || (like->addr_format != FI_SOCKADDR && like->addr_format != FI_SOCKADDR_IN &&
-		      like->addr_format != FI_SOCKADDR_IN6))
+	if (!addr || !coll_names_are_sockets(like))
 		return true;
 	hints->src_addr = duplicate(addr, like->src_addrlen);
 	if (!hints->src_addr)
@@ -60,7 +57,8 @@ static int find_info(const struct fi_info *like, struct fi_info **info)
 
 	if (!hints)
 		return ret;
-	hints->addr_format = like->addr_format;
+	if (coll_names_of(like) != COLL_NAMES_LINKED)
+		hints->addr_format = like->addr_format;
 	if (copy_interface(hints, like) &&
 	    copy_name(&hints->fabric_attr->prov_name, like->fabric_attr->prov_name) &&
 	    copy_name(&hints->fabric_attr->name, like->fabric_attr->name) &&
@@ -69,7 +67,7 @@ static int find_info(const struct fi_info *like, struct fi_info **info)
 		     like->ep_attr->auth_key, like->ep_attr->auth_key_size) &&
 	    copy_key(&hints->domain_attr->auth_key, &hints->domain_attr->auth_key_size,
 		     like->domain_attr->auth_key, like->domain_attr->auth_key_size))
-		ret = coll_lower_getinfo(FI_VERSION(1, 17), NULL, NULL, 0, hints, info);
+		ret = coll_ofi_getinfo(hints, info);
 	coll_freeinfo(hints);
 	return ret;
 }
@@ -88,14 +86,14 @@ static int open_cq(struct coll_ofi *ofi, bool may_sleep)
 
 	if (may_sleep) {
 		attr.wait_obj = FI_WAIT_FD;
-		if (!fi_cq_open(ofi->port.domain, &attr, &ofi->cq, NULL)) {
+		if (!fi_cq_open(ofi->port.buffers.domain, &attr, &ofi->cq, NULL)) {
 			if (fi_control(&ofi->cq->fid, FI_GETWAIT, &ofi->base.wait_fd))
 				ofi->base.wait_fd = -1;
 			return 0;
 		}
 		attr.wait_obj = FI_WAIT_NONE;
 	}
-	return fi_cq_open(ofi->port.domain, &attr, &ofi->cq, NULL);
+	return fi_cq_open(ofi->port.buffers.domain, &attr, &ofi->cq, NULL);
 }
 
 /* A lower call that fails may leave anything in its output. */
@@ -106,31 +104,41 @@ static int opened(int ret, void *object)
 	return ret;
 }
 
+static int take_name(struct coll_ofi *ofi)
+{
+	ssize_t len = coll_name_get(ofi->info, &ofi->port.ep->fid, ofi->own.address.name);
+
+	if (len < 0)
+		return (int) len;
+	ofi->base.address = &ofi->own.address;
+	ofi->base.address_size = sizeof(ofi->own.address) + coll_name_room(ofi->info, len);
+	return (size_t) len < coll_ofi_name_size(ofi) ? 0 : -FI_ETOOSMALL;
+}
+
 static int open_objects(struct coll_ofi *ofi, bool may_sleep)
 {
 	struct coll_port *port = &ofi->port;
 	struct fi_av_attr av_attr = { .type = ofi->info->domain_attr->av_type };
-	size_t len = sizeof(ofi->address.name) - 1;
 	int ret;
 
 	ret = opened(fi_fabric(ofi->info->fabric_attr, &ofi->fabric, NULL), &ofi->fabric);
 	if (!ret)
-		ret = opened(fi_domain(ofi->fabric, ofi->info, &port->domain, NULL), &port->domain);
+		ret = opened(fi_domain(ofi->fabric, ofi->info, &port->buffers.domain, NULL),
+			     &port->buffers.domain);
 	if (!ret)
-		ret = opened(fi_av_open(port->domain, &av_attr, &ofi->av, NULL), &ofi->av);
+		ret = opened(fi_av_open(port->buffers.domain, &av_attr, &ofi->av, NULL), &ofi->av);
 	if (!ret)
 		ret = opened(open_cq(ofi, may_sleep), &ofi->cq);
 	if (!ret)
-		ret = opened(fi_endpoint(port->domain, ofi->info, &port->ep, NULL), &port->ep);
+		ret = opened(fi_endpoint(port->buffers.domain, ofi->info, &port->ep, NULL),
+			     &port->ep);
 	if (!ret)
 		ret = fi_ep_bind(port->ep, &ofi->av->fid, 0);
 	if (!ret)
 		ret = fi_ep_bind(port->ep, &ofi->cq->fid, FI_TRANSMIT | FI_RECV);
 	if (!ret)
 		ret = fi_enable(port->ep);
-	if (!ret)
-		ret = fi_getname(&port->ep->fid, ofi->address.name, &len);
-	return ret ?: coll_port_start(port, ofi->info, ofi->address.name);
+	return ret ?: take_name(ofi) ?: coll_port_start(port, ofi->info, ofi->own.address.name);
 }
 
 int coll_ofi_open_endpoint(struct coll_ofi *ofi, const struct fi_info *like, bool may_sleep)
@@ -168,14 +176,14 @@ static void strand(struct coll_ofi *ofi)
 	COLL_WARN(FI_LOG_EP_CTRL,
 		  "a message is half received, so the endpoint for collectives stays open");
 	if (entry) {
-		*entry = (struct stranded){ .objects = { ofi->fabric, ofi->port.domain, ofi->av,
-							 ofi->cq, ofi->port.ep } };
+		*entry = (struct stranded){ .objects = { ofi->fabric, ofi->port.buffers.domain,
+							 ofi->av, ofi->cq, ofi->port.ep } };
 		entry->next = atomic_exchange(&all, entry);
 	}
 	ofi->fabric = NULL;
 	ofi->av = NULL;
 	ofi->cq = NULL;
-	ofi->port.domain = NULL;
+	ofi->port.buffers.domain = NULL;
 	ofi->port.ep = NULL;
 }
 
@@ -191,14 +199,13 @@ void coll_ofi_close_endpoint(struct coll_ofi *ofi)
 	coll_port_quiesce(port);
 	if (port->ep)
 		fi_close(&port->ep->fid);
-	coll_ofi_free_buffers(ofi);
 	coll_port_cleanup(port);
 	if (ofi->cq)
 		fi_close(&ofi->cq->fid);
 	if (ofi->av)
 		fi_close(&ofi->av->fid);
-	if (port->domain)
-		fi_close(&port->domain->fid);
+	if (port->buffers.domain)
+		fi_close(&port->buffers.domain->fid);
 	if (ofi->fabric)
 		fi_close(&ofi->fabric->fid);
 	coll_freeinfo(ofi->info);

@@ -3,13 +3,15 @@
  * How a header travels in a tagged message.
  *
  * In the long form it follows the data, which therefore stays aligned, and the tag holds the
- * piece's offset, below the length of any padding after that. In the short form it is packed into
+ * piece's offset and the length of any padding after the header. That takes 48 bits, which is all
+ * that some providers have. In the short form it is packed into
  * the tag and the remote CQ data, so that a power-of-two payload does not spill past the lower
  * provider's inject or eager size. A direct transfer has no header: its tag is the cookie of the
  * CTS.
  *
  * A message that may need an answer has the long form, with a return address in place of padding.
- * A receipt holds only the id that came with that, or the tag of a direct transfer.
+ * That is the id of the receipt that it wants, or 0, and then the sender's address.
+ * A receipt holds only that id, or the tag of a direct transfer.
  *
  * A batch is a series of records, each followed by its data. Its tag holds their number in place of
  * an offset. Either form, and a batch, may have a mark and an echo in its tag (see receipt.c).
@@ -17,27 +19,28 @@
 #ifndef COLL_FRAME_H
 #define COLL_FRAME_H
 
-#include "transport/ofi/address.h"
 #include "transport/transport.h"
 
-#define COLL_TAG_DIRECT (1ULL << 62)
-#define COLL_TAG_SHORT (1ULL << 61)
-#define COLL_TAG_RECEIPT (1ULL << 60)
-#define COLL_TAG_ECHO_SHIFT 58
-#define COLL_TAG_MARK_SHIFT 56
+#define COLL_TAG_BITS 48
+/* Above this bit, a direct transfer's tag has only its cookie. */
+#define COLL_TAG_DIRECT (1ULL << 0)
+#define COLL_TAG_SHORT (1ULL << 1)
+#define COLL_TAG_RECEIPT (1ULL << 2)
+#define COLL_TAG_ECHO_SHIFT 3
+#define COLL_TAG_MARK_SHIFT 5
 #define COLL_MARK_MAX 3
-/* The rest are not for the short form, whose fields take their bits. */
-#define COLL_TAG_RETURN_ADDRESS (1ULL << 55)
-#define COLL_TAG_BATCH (1ULL << 54)
-#define COLL_TAG_PADDING_SHIFT 32
+/* The short form's fields take the bits of all that follows. */
+#define COLL_TAG_FIELDS_SHIFT 7
+#define COLL_TAG_RETURN_ADDRESS (1ULL << 7)
+#define COLL_TAG_BATCH (1ULL << 8)
+#define COLL_TAG_PADDING_SHIFT 9
+#define COLL_PADDING_MAX 8191
+/* An offset, in units of COLL_PIECE_ALIGN; or a number of records. */
+#define COLL_TAG_NUMBER_SHIFT 22
+
+#define COLL_COOKIE_LIMIT (1ULL << (COLL_TAG_BITS - 1))
 
 #define COLL_BATCH_ALIGN 16
-
-struct coll_return_address {
-	/* Of the receipt that is wanted, or 0. */
-	uint64_t id;
-	struct coll_ofi_address sender;
-};
 
 struct coll_batch_record {
 	struct coll_hdr hdr;
@@ -46,7 +49,7 @@ struct coll_batch_record {
 
 _Static_assert(sizeof(struct coll_batch_record) % COLL_BATCH_ALIGN == 0, "data must stay aligned");
 
-/* The short form's fields, from bit 0 up. */
+/* The short form's fields, from the lowest up. */
 enum {
 	COLL_SHORT_PIECE_BITS = 5,
 	COLL_SHORT_ORDINAL_BITS = 8,
@@ -64,7 +67,22 @@ static inline bool coll_frame_has(uint64_t tag, uint64_t bit)
 
 static inline size_t coll_frame_padding(uint64_t tag)
 {
-	return (uint8_t) (tag >> COLL_TAG_PADDING_SHIFT);
+	return tag >> COLL_TAG_PADDING_SHIFT & COLL_PADDING_MAX;
+}
+
+static inline uint64_t coll_frame_piece_tag(size_t offset)
+{
+	return (uint64_t) offset / COLL_PIECE_ALIGN << COLL_TAG_NUMBER_SHIFT;
+}
+
+static inline uint64_t coll_frame_batch_tag(uint32_t records)
+{
+	return COLL_TAG_BATCH | (uint64_t) records << COLL_TAG_NUMBER_SHIFT;
+}
+
+static inline uint64_t coll_frame_direct_tag(uint64_t cookie)
+{
+	return cookie << 1 | COLL_TAG_DIRECT;
 }
 
 /* These must be answered even if the receiver has no group that would tell it their sender. */
@@ -82,16 +100,6 @@ static inline size_t coll_frame_long(char *frame, const struct coll_hdr *hdr, co
 	return len + sizeof(*hdr);
 }
 
-static inline bool coll_frame_fits_short(const struct coll_hdr *hdr, size_t last_piece)
-{
-	return coll_hdr_kind(hdr) == COLL_MSG_DATA &&
-	       !(hdr->path | hdr->handle >> COLL_SHORT_HANDLE_BITS |
-		 coll_hdr_sender(hdr) >> COLL_SHORT_SENDER_BITS |
-		 coll_hdr_window(hdr) >> COLL_SHORT_WINDOW_BITS |
-		 coll_hdr_ordinal(hdr) >> COLL_SHORT_ORDINAL_BITS |
-		 last_piece >> COLL_SHORT_PIECE_BITS);
-}
-
 static inline uint64_t coll_frame_short_tag(const struct coll_hdr *hdr, size_t piece)
 {
 	uint64_t tag = hdr->handle;
@@ -100,7 +108,20 @@ static inline uint64_t coll_frame_short_tag(const struct coll_hdr *hdr, size_t p
 	tag = tag << COLL_SHORT_SENDER_BITS | coll_hdr_sender(hdr);
 	tag = tag << COLL_SHORT_WINDOW_BITS | coll_hdr_window(hdr);
 	tag = tag << COLL_SHORT_ORDINAL_BITS | coll_hdr_ordinal(hdr);
-	return COLL_TAG_SHORT | tag << COLL_SHORT_PIECE_BITS | piece;
+	return COLL_TAG_SHORT | (tag << COLL_SHORT_PIECE_BITS | piece) << COLL_TAG_FIELDS_SHIFT;
+}
+
+/* The mask has the bits that a tag may use for this, and is 0 if there is no short form. */
+static inline bool coll_frame_fits_short(const struct coll_hdr *hdr, size_t last_piece,
+					 uint64_t mask)
+{
+	return coll_hdr_kind(hdr) == COLL_MSG_DATA &&
+	       !(hdr->path | hdr->handle >> COLL_SHORT_HANDLE_BITS |
+		 coll_hdr_sender(hdr) >> COLL_SHORT_SENDER_BITS |
+		 coll_hdr_window(hdr) >> COLL_SHORT_WINDOW_BITS |
+		 coll_hdr_ordinal(hdr) >> COLL_SHORT_ORDINAL_BITS |
+		 last_piece >> COLL_SHORT_PIECE_BITS) &&
+	       coll_frame_short_tag(hdr, 0) <= mask;
 }
 
 static inline uint64_t coll_frame_short_data(const struct coll_hdr *hdr)
@@ -122,7 +143,7 @@ static inline bool coll_frame_decode(uint64_t tag, uint64_t cq_data, const char 
 {
 	uint32_t ordinal, sender;
 
-	*msg = (struct coll_msg){ .hdr = hdr, .data = buf, .offset = tag, .len = len };
+	*msg = (struct coll_msg){ .hdr = hdr, .data = buf, .len = len };
 	if (len > slot_size)
 		return false;
 	if (!(tag & COLL_TAG_SHORT)) {
@@ -130,10 +151,12 @@ static inline bool coll_frame_decode(uint64_t tag, uint64_t cq_data, const char 
 
 		if (len < trailer)
 			return false;
+		msg->offset = (tag >> COLL_TAG_NUMBER_SHIFT) * COLL_PIECE_ALIGN;
 		msg->len -= trailer;
 		memcpy(hdr, buf + msg->len, sizeof(*hdr));
 		return true;
 	}
+	tag >>= COLL_TAG_FIELDS_SHIFT;
 	msg->offset = coll_frame_take(&tag, COLL_SHORT_PIECE_BITS) * slot_size;
 	ordinal = coll_frame_take(&tag, COLL_SHORT_ORDINAL_BITS);
 	hdr->label = coll_hdr_label(coll_frame_take(&tag, COLL_SHORT_WINDOW_BITS), ordinal);
@@ -172,11 +195,12 @@ static inline uint32_t coll_frame_count_records(uint64_t tag, const char *buf, s
 						size_t slot_size)
 {
 	struct coll_batch_record record;
+	uint32_t count = tag >> COLL_TAG_NUMBER_SHIFT;
 	size_t at = 0;
 
 	if (len > slot_size)
 		return 0;
-	for (uint32_t left = tag; left; left--) {
+	for (uint32_t left = count; left; left--) {
 		if (at + sizeof(record) > len)
 			return 0;
 		memcpy(&record, buf + at, sizeof(record));
@@ -184,7 +208,7 @@ static inline uint32_t coll_frame_count_records(uint64_t tag, const char *buf, s
 			return 0;
 		at += coll_frame_record_size(record.len);
 	}
-	return at + coll_frame_padding(tag) == len ? (uint32_t) tag : 0;
+	return at + coll_frame_padding(tag) == len ? count : 0;
 }
 
 #endif

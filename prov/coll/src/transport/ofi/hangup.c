@@ -23,12 +23,12 @@ struct flush {
 static void flush_socket(const struct coll_socket *socket, void *arg)
 {
 	const struct flush *flush = arg;
-	struct coll_ofi_address remote = { 0 };
+	union coll_ofi_any_address remote = { .bytes = "" };
 	int unsent;
 
-	memcpy(remote.name, &socket->remote, sizeof(socket->remote));
-	if (!coll_sockaddr_equal(&socket->local, flush->ofi->address.name) &&
-	    !coll_ofi_peer_named(flush->ofi, &remote))
+	memcpy(remote.address.name, &socket->remote, sizeof(socket->remote));
+	if (!coll_sockaddr_equal(&socket->local, flush->ofi->own.address.name) &&
+	    !coll_ofi_peer_named(flush->ofi, &remote.address))
 		return;
 	while (socket->is_connected && !ioctl(socket->fd, SIOCOUTQNSD, &unsent) && unsent &&
 	       coll_now_ms() < flush->deadline_ms)
@@ -95,7 +95,7 @@ bool coll_ofi_end_receives(struct coll_ofi *ofi)
 		return true;
 	if (getpid() != ofi->pid)
 		return false;
-	all = !coll_sockets_visit(ofi->address.name, hang_up, NULL);
+	all = !coll_sockets_visit(ofi->own.address.name, hang_up, NULL);
 	if (coll_port_drain_receives(&ofi->port, ofi->cq))
 		return true;
 	all &= hang_up_on_senders(ofi);

@@ -13,7 +13,7 @@ static bool inject(struct coll_ofi *ofi, fi_addr_t addr, uint64_t marks, const s
 {
 	char frame[INJECT_MAX];
 
-	if (ofi->short_form && coll_frame_fits_short(hdr, 0))
+	if (coll_frame_fits_short(hdr, 0, ofi->short_mask))
 		return !fi_tinjectdata(ofi->port.ep, len ? buf : frame, len,
 				       coll_frame_short_data(hdr), addr,
 				       coll_frame_short_tag(hdr, 0) | marks);
@@ -58,12 +58,15 @@ struct coll_slot *coll_ofi_take_slot(struct coll_ofi_peer *peer, enum coll_ofi_p
 /* Returns its bits of the tag. */
 static uint64_t add_return_address(struct coll_ofi *ofi, struct coll_slot *slot, bool wants_receipt)
 {
-	struct coll_return_address back = { wants_receipt ? ++ofi->last_cookie : 0, ofi->address };
+	/* It is even, and so no direct transfer's tag. */
+	uint64_t id = wants_receipt ? ++ofi->last_cookie << 1 : 0;
+	uint64_t size = coll_ofi_return_address_size(ofi);
 
-	coll_ofi_await_receipt(slot, back.id);
-	memcpy(slot->buf + slot->len, &back, sizeof(back));
-	slot->len += sizeof(back);
-	return COLL_TAG_RETURN_ADDRESS | (uint64_t) sizeof(back) << COLL_TAG_PADDING_SHIFT;
+	coll_ofi_await_receipt(slot, id);
+	memcpy(mempcpy(slot->buf + slot->len, &id, sizeof(id)), &ofi->own.address,
+	       ofi->base.address_size);
+	slot->len += size;
+	return COLL_TAG_RETURN_ADDRESS | size << COLL_TAG_PADDING_SHIFT;
 }
 
 void coll_ofi_seal(struct coll_ofi *ofi, struct coll_slot *slot, uint64_t tag,

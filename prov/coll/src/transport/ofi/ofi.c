@@ -19,7 +19,8 @@
 #include "transport/ofi/progress.h"
 #include "transport/ofi/sink.h"
 
-#define MIN_SLOT_SIZE 256
+/* What a message must hold beside a return address. */
+#define LEAST_PAYLOAD 112
 #define SWEEP_POLLS 64
 
 /* Over TCP an inject may be too weak or too early, which only the whole transfer tells. */
@@ -108,10 +109,19 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	const struct fi_info *info = ofi->info;
 	size_t mailboxes = MAX(MIN(COLL_OFI_MAILBOXES, info->rx_attr->size / 2), 1);
 	size_t slot_size = MIN(COLL_OFI_SLOT_SIZE, info->ep_attr->max_msg_size) & -COLL_PIECE_ALIGN;
+	size_t least_size =
+		roundup(coll_ofi_return_address_size(ofi) + LEAST_PAYLOAD, COLL_PIECE_ALIGN);
+	/* ofi_rxm has a use of its own for bit 63. */
+	uint64_t tag_mask = (1ULL << MIN(coll_tag_bits(info), 63)) - 1;
 
-	if (slot_size < MIN_SLOT_SIZE)
+	if (slot_size < least_size)
 		return COLL_REFUSE(FI_EMSGSIZE, FI_LOG_EP_CTRL,
-				   "collectives need a max_msg_size of at least %d", MIN_SLOT_SIZE);
+				   "collectives need a max_msg_size of at least %zu", least_size);
+	if (coll_tag_bits(info) < COLL_TAG_BITS)
+		return COLL_REFUSE(FI_ENODATA, FI_LOG_EP_CTRL, "collectives need tags of %d bits",
+				   COLL_TAG_BITS);
+	if (coll_runs_on_sockets(info))
+		ofi->base.socket_provider = info->fabric_attr->prov_name;
 	ofi->uses_receipts = coll_runs_on_tcp(info);
 	if (ofi->uses_receipts)
 		ofi->port.send_level = 0;
@@ -127,15 +137,17 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	 * loses the CQ data, and shm of libfabric 1.17 matches the tag without the mask.
 	 */
 	ofi->one_tag = info->ep_attr->protocol == FI_PROTO_SHM;
-	ofi->short_form = info->domain_attr->cq_data_size >= sizeof(uint64_t) && !ofi->one_tag &&
-			  !ofi->port.shortest && info->ep_attr->protocol != FI_PROTO_SOCK_TCP;
+	if (info->domain_attr->cq_data_size >= sizeof(uint64_t) && !ofi->one_tag &&
+	    !ofi->port.shortest && info->ep_attr->protocol != FI_PROTO_SOCK_TCP)
+		ofi->short_mask = tag_mask;
 	ofi->direct_max = info->rx_attr->size - MIN(mailboxes, info->rx_attr->size);
-	ofi->address.slot_size = slot_size;
+	ofi->own.address.slot_size = slot_size;
 	/* A sender tells receipts apart by their cookies, so no two receivers may use the same. */
-	ofi->last_cookie = coll_hash(&ofi->address, sizeof(ofi->address), 0) % (COLL_TAG_SHORT / 2);
+	ofi->last_cookie =
+		coll_hash(&ofi->own.address, ofi->base.address_size, 0) % (COLL_COOKIE_LIMIT / 2);
 	ofi->base.put_max = ofi->injects_arrive ? ofi->inject_size : 0;
 	ofi->port.slot_size = slot_size;
-	ofi->port.mailbox_ignore = ofi->one_tag ? 0 : COLL_TAG_DIRECT - 1;
+	ofi->port.mailbox_ignore = ofi->one_tag ? 0 : tag_mask & ~COLL_TAG_DIRECT;
 	ofi->port.failed = coll_ofi_post_failed;
 	if (info->ep_attr->protocol == FI_PROTO_XNET)
 		ofi->port.admit = coll_ofi_greet_first;
@@ -154,11 +166,11 @@ int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, ui
 	ofi->base = (struct coll_transport){
 		.ops = &ofi_ops, .user = user, .eager_max = COLL_OFI_EAGER_MAX, .wait_fd = -1
 	};
-	ofi->pool = pool;
+	ofi->port.buffers.pool = pool;
 	ofi->polls = 1;
 	ofi->pid = getpid();
-	ofi->address.owner = owner;
-	ofi->address.incarnation = incarnation;
+	ofi->own.address.owner = owner;
+	ofi->own.address.incarnation = incarnation;
 	coll_list_init(&ofi->peers);
 	coll_list_init(&ofi->sought);
 	coll_list_init(&ofi->absent);
@@ -176,13 +188,7 @@ int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, ui
 	return ret;
 }
 
-const struct coll_ofi_address *coll_ofi_address(struct coll_transport *ofi)
-{
-	return &coll_ofi_of(ofi)->address;
-}
-
-int coll_ofi_peer(struct coll_transport *ofi, const struct coll_ofi_address *address,
-		  struct coll_peer **peer)
+int coll_ofi_peer(struct coll_transport *ofi, const void *address, struct coll_peer **peer)
 {
 	return coll_ofi_meet_peer(coll_ofi_of(ofi), address, peer);
 }

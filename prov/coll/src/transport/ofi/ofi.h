@@ -15,9 +15,7 @@
 int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, uint32_t incarnation,
 		  struct coll_transport_user *user, struct coll_pool *pool,
 		  struct coll_transport **ofi);
-const struct coll_ofi_address *coll_ofi_address(struct coll_transport *ofi);
-int coll_ofi_peer(struct coll_transport *ofi, const struct coll_ofi_address *address,
-		  struct coll_peer **peer);
+int coll_ofi_peer(struct coll_transport *ofi, const void *address, struct coll_peer **peer);
 
 /* Lets go of the peers that no group has, and that are gone or have left. */
 void coll_ofi_trim(struct coll_transport *ofi, coll_ofi_left_fn has_left, void *arg);

@@ -6,20 +6,22 @@
 
 #include "transport/ofi/frame.h"
 #include "transport/ofi/liveness.h"
+#include "transport/ofi/names.h"
 
 struct coll_ofi_peer *coll_ofi_peer_named(const struct coll_ofi *ofi,
 					  const struct coll_ofi_address *address)
 {
 	struct coll_ofi_peer *peer;
 
-	HASH_FIND(hh, ofi->by_name, address->name, sizeof(address->name), peer);
+	HASH_FIND(hh, ofi->by_name, address->name, coll_ofi_name_size(ofi), peer);
 	return peer;
 }
 
 static int check(const struct coll_ofi *ofi, const struct coll_ofi_address *address)
 {
 	/* The last byte ends a name that the lower provider reads as a string. */
-	if (address->slot_size != ofi->address.slot_size || address->name[COLL_MAX_ADDRESS - 1])
+	if (address->slot_size != ofi->own.address.slot_size ||
+	    address->name[coll_ofi_name_size(ofi) - 1])
 		return COLL_REFUSE(FI_EINVAL, FI_LOG_AV,
 				   "a member's lower provider has other limits than this one");
 	return 0;
@@ -35,6 +37,7 @@ void coll_ofi_bury_peer(struct coll_ofi_peer *peer)
 static int insert(struct coll_ofi *ofi, struct coll_ofi_peer *peer,
 		  struct coll_ofi_peer *predecessor)
 {
+	const char *name = peer->address.name;
 	int ret;
 
 	if (predecessor) {
@@ -44,7 +47,10 @@ static int insert(struct coll_ofi *ofi, struct coll_ofi_peer *peer,
 		coll_ofi_bury_peer(predecessor);
 		return 0;
 	}
-	ret = fi_av_insert(ofi->av, peer->address.name, 1, &peer->addr, 0, NULL);
+	ret = fi_av_insert(ofi->av,
+			   coll_names_of(ofi->info) == COLL_NAMES_POINTED_TO ? (const void *) &name
+									     : name,
+			   1, &peer->addr, 0, NULL);
 	if (ret == 1)
 		return 0;
 	HASH_DELETE(hh, ofi->by_name, peer);
@@ -55,7 +61,7 @@ static int insert(struct coll_ofi *ofi, struct coll_ofi_peer *peer,
 static int add(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 	       struct coll_ofi_peer *predecessor, struct coll_peer **added)
 {
-	struct coll_ofi_peer *peer = calloc(1, sizeof(*peer));
+	struct coll_ofi_peer *peer = calloc(1, sizeof(*peer) + coll_ofi_name_size(ofi));
 	int ret;
 
 	if (!peer)
@@ -64,8 +70,8 @@ static int add(struct coll_ofi *ofi, const struct coll_ofi_address *address,
 	coll_list_init(&peer->held);
 	coll_list_init(&peer->holding);
 	coll_list_init(&peer->watched);
-	peer->address = *address;
-	HASH_ADD(hh, ofi->by_name, address.name, sizeof(address->name), peer);
+	memcpy(&peer->address, address, ofi->base.address_size);
+	HASH_ADD(hh, ofi->by_name, address.name, coll_ofi_name_size(ofi), peer);
 	ret = peer->hh.tbl ? insert(ofi, peer, predecessor) : -FI_ENOMEM;
 	if (ret) {
 		free(peer);
@@ -152,17 +158,20 @@ void coll_ofi_free_peers(struct coll_ofi *ofi)
 int64_t coll_ofi_find_sender(struct coll_ofi *ofi, uint64_t tag, const char *buf, size_t len,
 			     struct coll_peer **found)
 {
-	struct coll_return_address back;
+	size_t size = coll_ofi_return_address_size(ofi);
+	union coll_ofi_any_address sender;
 	struct coll_ofi_peer *peer;
+	uint64_t id;
 
 	*found = NULL;
-	if (!coll_frame_has(tag, COLL_TAG_RETURN_ADDRESS) || len < sizeof(back) ||
+	if (!coll_frame_has(tag, COLL_TAG_RETURN_ADDRESS) || len < size ||
 	    len > ofi->port.slot_size)
 		return 0;
-	memcpy(&back, buf + len - sizeof(back), sizeof(back));
-	peer = coll_ofi_peer_named(ofi, &back.sender);
+	memcpy(&id, buf + len - size, sizeof(id));
+	memcpy(&sender, buf + len - ofi->base.address_size, ofi->base.address_size);
+	peer = coll_ofi_peer_named(ofi, &sender.address);
 	if (peer)
 		*found = &peer->base;
-	return (peer ? 0 : coll_ofi_meet_peer(ofi, &back.sender, found))
-		       ?: (int64_t) (back.id & INT64_MAX);
+	return (peer ? 0 : coll_ofi_meet_peer(ofi, &sender.address, found))
+		       ?: (int64_t) (id & INT64_MAX);
 }

@@ -13,12 +13,11 @@
 
 #define SLAB_SLOTS 16
 #define DRAIN_MS 40
-#define KEY_ATTEMPTS 64
 /* How many busy peers one pass over the backlog tries. */
 #define RETRY_PEERS 8
 
 /* Aligned so that any address leads to the one slab that it could be in. */
-#define SLAB_ALIGN ((uintptr_t) 4096)
+#define SLAB_ALIGN ((uintptr_t) 8192)
 
 struct coll_slab {
 	UT_hash_handle hh;
@@ -32,14 +31,7 @@ _Static_assert(sizeof(struct coll_slab) <= SLAB_ALIGN, "a slab must fit its alig
 
 void coll_port_init(struct coll_port *port, const struct fi_info *info)
 {
-	/* FI_LOCAL_MR, the mode bit that said the same before API 1.5. */
-	const uint64_t old_local_mr = 1ULL << 55;
-	size_t key_size = info->domain_attr->mr_key_size;
-
-	port->registers = info->domain_attr->mr_mode & FI_MR_LOCAL || info->mode & old_local_mr;
-	port->binds_regions = info->domain_attr->mr_mode & FI_MR_ENDPOINT;
-	/* Callers count their keys up from 0, so the port counts down from the top. */
-	port->next_key = (key_size && key_size < 8 ? (1ULL << 8 * key_size) : UINT64_MAX) - 2;
+	coll_buffers_init(&port->buffers, info);
 	/*
 	 * net of libfabric 1.17 stalls for good on a burst of unexpected messages of up to 128
 	 * bytes.
@@ -61,41 +53,12 @@ int coll_port_start(struct coll_port *port, const struct fi_info *info, const vo
 {
 	int ret = coll_prober_open(&port->prober, info, name);
 
+	if (info->domain_attr->mr_mode & FI_MR_ENDPOINT)
+		port->buffers.ep = port->ep;
 	return !ret && coll_prober_has_socket(&port->prober)
-		       ? coll_listener_open(&port->listener, name)
+		       ? coll_listener_open(&port->listener,
+					    coll_prober_target(&port->prober, name))
 		       : ret;
-}
-
-static void close_region(struct fid_mr **mr)
-{
-	if (*mr && !fi_close(&(*mr)->fid))
-		*mr = NULL;
-}
-
-static int open_region(struct coll_port *port, void *buf, size_t len, struct fid_mr **mr)
-{
-	int ret = -FI_ENOKEY;
-
-	*mr = NULL;
-	if (!port->registers)
-		return 0;
-	for (int i = 0; i < KEY_ATTEMPTS && ret == -FI_ENOKEY; i++)
-		ret = fi_mr_reg(port->domain, buf, len, FI_SEND | FI_RECV, 0, port->next_key--, 0,
-				mr, NULL);
-	if (ret) {
-		*mr = NULL;
-	} else if (port->binds_regions) {
-		ret = fi_mr_bind(*mr, &port->ep->fid, 0);
-		if (!ret)
-			ret = fi_mr_enable(*mr);
-		if (ret)
-			close_region(mr);
-	}
-	if (ret)
-		port->shortage =
-			COLL_REFUSE(COLL_ENOLOCK, FI_LOG_MR, "cannot register %zu bytes: %s", len,
-				    fi_strerror(-ret));
-	return ret ? port->shortage : 0;
 }
 
 static size_t slot_stride(const struct coll_port *port)
@@ -113,10 +76,12 @@ static bool add_slab(struct coll_port *port)
 		return false;
 	*slab = (struct coll_slab){ .address = (uintptr_t) slab,
 				    .buffers = coll_pool_allocate(size) };
-	if (slab->buffers && !open_region(port, slab->buffers, size, &slab->mr))
+	if (slab->buffers && coll_region_open(&port->buffers, slab->buffers, size, &slab->mr))
+		port->shortage = -COLL_ENOLOCK;
+	else if (slab->buffers)
 		HASH_ADD(hh, port->slabs, address, sizeof(slab->address), slab);
 	if (!slab->hh.tbl) {
-		close_region(&slab->mr);
+		coll_region_close(&slab->mr);
 		free(slab->buffers);
 		free(slab);
 		return false;
@@ -159,19 +124,21 @@ struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role rol
 	return slot;
 }
 
-int coll_slot_attach(struct coll_port *port, struct coll_slot *slot, void *buf, size_t len)
+static void detach(struct coll_port *port, struct coll_slot *slot)
 {
-	int ret = open_region(port, buf, len, &slot->attached);
-
-	slot->buf = buf;
-	slot->len = len;
-	slot->desc = slot->attached ? fi_mr_desc(slot->attached) : NULL;
-	return ret;
+	if (slot->attached)
+		coll_buffers_put(&port->buffers, slot->attached);
+	slot->attached = NULL;
 }
 
-void coll_slot_detach(struct coll_slot *slot)
+void coll_slot_attach(struct coll_port *port, struct coll_slot *slot,
+		      struct coll_message_buffer *buffer, size_t len)
 {
-	close_region(&slot->attached);
+	detach(port, slot);
+	slot->attached = buffer;
+	slot->buf = buffer->bytes;
+	slot->len = len;
+	slot->desc = buffer->mr ? fi_mr_desc(buffer->mr) : NULL;
 }
 
 size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot)
@@ -187,9 +154,8 @@ size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot)
 /* The message forms, because the caller's endpoint may have selective completion. */
 static int try_post(struct coll_port *port, struct coll_slot *slot)
 {
-	struct iovec iov = { slot->buf, slot->len };
 	struct fi_msg_tagged msg = {
-		.msg_iov = &iov,
+		.msg_iov = &slot->iov,
 		.desc = &slot->desc,
 		.iov_count = 1,
 		.addr = slot->addr,
@@ -202,6 +168,7 @@ static int try_post(struct coll_port *port, struct coll_slot *slot)
 			 (slot->must_arrive ? FI_TRANSMIT_COMPLETE : port->send_level);
 	int ret;
 
+	slot->iov = (struct iovec){ slot->buf, slot->len };
 	if (slot->role != COLL_SLOT_SEND)
 		ret = (int) fi_trecvmsg(port->ep, &msg, FI_COMPLETION);
 	else
@@ -238,7 +205,7 @@ void coll_port_release(struct coll_port *port, struct coll_slot *slot)
 		coll_port_post(port, slot);
 		return;
 	}
-	close_region(&slot->attached);
+	detach(port, slot);
 	slot->role = COLL_SLOT_UNUSED;
 	coll_list_prepend(&port->unused, &slot->entry);
 }
@@ -298,11 +265,9 @@ bool coll_port_retry(struct coll_port *port)
 
 static void close_regions(struct coll_port *port)
 {
-	for (struct coll_slab *slab = port->slabs; slab; slab = slab->hh.next) {
-		for (size_t i = 0; i < SLAB_SLOTS; i++)
-			close_region(&slab->slots[i].attached);
-		close_region(&slab->mr);
-	}
+	coll_buffers_close_regions(&port->buffers);
+	for (struct coll_slab *slab = port->slabs; slab; slab = slab->hh.next)
+		coll_region_close(&slab->mr);
 }
 
 static size_t count_receives(const struct coll_port *port)
@@ -338,7 +303,7 @@ void coll_port_quiesce(struct coll_port *port)
 	port->closing = true;
 	coll_listener_close(&port->listener);
 	coll_prober_close(&port->prober);
-	if (!port->binds_regions)
+	if (!port->buffers.ep || !port->buffers.registers)
 		return;
 	coll_list_foreach (&port->posted, struct coll_slot, slot, entry) {
 		if (slot->role != COLL_SLOT_SEND)
@@ -350,6 +315,7 @@ void coll_port_quiesce(struct coll_port *port)
 void coll_port_cleanup(struct coll_port *port)
 {
 	close_regions(port);
+	coll_buffers_cleanup(&port->buffers);
 	for (struct coll_slab *slab = port->slabs; slab; slab = slab->hh.next)
 		free(slab->buffers);
 	COLL_HASH_FREE(port->slabs);

@@ -7,9 +7,7 @@
 #ifndef COLL_PORT_H
 #define COLL_PORT_H
 
-#include <rdma/fi_domain.h>
-#include <rdma/fi_endpoint.h>
-
+#include "transport/ofi/buffers.h"
 #include "transport/ofi/listener.h"
 #include "transport/ofi/prober.h"
 
@@ -60,11 +58,12 @@ struct coll_slot {
 	size_t arrived_len;
 
 	struct coll_slab *slab;
-	struct fid_mr *attached;
+	struct coll_message_buffer *attached;
+	/* Under FI_ASYNC_IOV it must last as long as the operation. */
+	struct iovec iov;
 };
 
 struct coll_port {
-	struct fid_domain *domain;
 	struct fid_ep *ep;
 	/* If set, sends leave from this one. */
 	struct fid_ep *send_ep;
@@ -82,10 +81,10 @@ struct coll_port {
 	uint64_t send_level;
 	/* Shorter messages are padded to this, by coll_slot_pad. */
 	size_t shortest;
-	bool registers, binds_regions, closing;
+	bool closing;
 	/* sockets has no error of its own for a connection that has ended. */
 	bool has_vague_errors;
-	uint64_t next_key;
+	struct coll_buffers buffers;
 	struct coll_slab *slabs;
 	struct coll_list unused;
 	/* Slots that the lower provider has not taken yet, and those that it has. */
@@ -114,8 +113,9 @@ void coll_port_quiesce(struct coll_port *port);
 void coll_port_cleanup(struct coll_port *port);
 
 struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role);
-int coll_slot_attach(struct coll_port *port, struct coll_slot *slot, void *buf, size_t len);
-void coll_slot_detach(struct coll_slot *slot);
+/* The slot takes over one use of the buffer, and gives up that of any other. */
+void coll_slot_attach(struct coll_port *port, struct coll_slot *slot,
+		      struct coll_message_buffer *buffer, size_t len);
 /* For a send from the slot's own buffer. Returns how many bytes it added. */
 size_t coll_slot_pad(const struct coll_port *port, struct coll_slot *slot);
 /* Returns 0 if it is posted or in the backlog. After an error it is still the caller's. */

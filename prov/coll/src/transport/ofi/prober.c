@@ -12,6 +12,8 @@
 
 #include "base/clock.h"
 #include "transport/ofi/compat.h"
+#include "transport/ofi/names.h"
+#include "transport/ofi/sockets.h"
 
 /* Time for one more SYN, if the first is lost. A datagram has no answer but a refusal. */
 #define CONNECT_MS 1500
@@ -19,8 +21,7 @@
 
 static enum coll_probe_way way_for(const struct fi_info *info)
 {
-	bool is_socket = info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN ||
-			 info->addr_format == FI_SOCKADDR_IN6;
+	bool is_socket = coll_names_are_sockets(info);
 
 	if (is_socket && (coll_runs_on_tcp(info) || coll_runs_on(info, "sockets")))
 		return COLL_PROBE_BY_CONNECT;
@@ -29,13 +30,61 @@ static enum coll_probe_way way_for(const struct fi_info *info)
 	return coll_runs_on(info, "shm") ? COLL_PROBE_BY_REGION : COLL_PROBE_BY_SEND;
 }
 
+static void note_listener(const struct coll_socket *socket, void *listens)
+{
+	int accepts = 0;
+
+	getsockopt(socket->fd, SOL_SOCKET, SO_ACCEPTCONN, &accepts,
+		   &(socklen_t){ sizeof(accepts) });
+	*(bool *) listens |= accepts;
+}
+
+/* A link's name does not say whose it is. It is TCP's if this process listens on it. */
+static struct coll_prober prober_for_links(const void *name)
+{
+	const char *link;
+	size_t len;
+	int index;
+
+	for (index = 0; (link = coll_linked_name_at(name, index, &len)); index++) {
+		bool listens = false;
+
+		if (len == sizeof(struct sockaddr_in) || len == sizeof(struct sockaddr_in6))
+			coll_sockets_visit(link, note_listener, &listens);
+		if (listens)
+			return (struct coll_prober){ COLL_PROBE_BY_CONNECT, .link = index };
+	}
+	link = coll_linked_name_at(name, 0, &len);
+	return (struct coll_prober){ .way = index == 1 && !strncmp(link, "fi_shm://",
+								   MIN(len, strlen("fi_shm://")))
+						    ? COLL_PROBE_BY_REGION
+						    : COLL_PROBE_BY_SEND };
+}
+
+const void *coll_prober_target(const struct coll_prober *prober, const void *name)
+{
+	return prober->link < 0 ? name : coll_linked_name_at(name, prober->link, &(size_t){ 0 });
+}
+
+static union coll_sockaddr sockaddr_at(const void *name)
+{
+	union coll_sockaddr addr = { 0 };
+
+	memcpy(&addr, name, sizeof(addr.ipv4));
+	if (addr.any.sa_family == AF_INET6)
+		memcpy(&addr, name, sizeof(addr.ipv6));
+	return addr;
+}
+
 int coll_prober_open(struct coll_prober *prober, const struct fi_info *info, const void *name)
 {
-	struct coll_prober opened = { .way = way_for(info) };
+	struct coll_prober opened = coll_names_of(info) == COLL_NAMES_LINKED
+					    ? prober_for_links(name)
+					    : (struct coll_prober){ way_for(info), .link = -1 };
 	int type = opened.way == COLL_PROBE_BY_CONNECT ? SOCK_STREAM : SOCK_DGRAM;
 
 	if (coll_prober_has_socket(&opened))
-		opened.fd = socket(((const struct sockaddr *) name)->sa_family,
+		opened.fd = socket(sockaddr_at(coll_prober_target(&opened, name)).any.sa_family,
 				   type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (opened.fd < 0)
 		return COLL_REFUSE(errno, FI_LOG_EP_CTRL, "cannot open a socket: %s",
@@ -106,8 +155,10 @@ static enum coll_evidence look_by_socket(struct coll_prober *prober, uint64_t ke
 	}
 	prober->target = key;
 	if (!prober->deadline_ms) {
+		union coll_sockaddr addr = sockaddr_at(name);
+
 		is_late = false;
-		err = start(prober, name);
+		err = start(prober, &addr.any);
 	}
 	if (err || poll(&answer, 1, 0) > 0)
 		return finish(prober, err ?: take_error(prober->fd));
@@ -146,6 +197,9 @@ static enum coll_evidence look_by_region(const char *name)
 
 enum coll_evidence coll_prober_look(struct coll_prober *prober, uint64_t key, const void *name)
 {
+	name = coll_prober_target(prober, name);
+	if (!name)
+		return COLL_NO_EVIDENCE;
 	if (coll_prober_has_socket(prober))
 		return look_by_socket(prober, key, name);
 	return prober->way == COLL_PROBE_BY_REGION ? look_by_region(name) : COLL_NO_EVIDENCE;

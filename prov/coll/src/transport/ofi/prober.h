@@ -21,6 +21,8 @@ enum coll_probe_way {
 /* A zeroed one owns nothing. */
 struct coll_prober {
 	enum coll_probe_way way;
+	/* Under lnx, the linked provider that it looks at; otherwise -1. */
+	int link;
 	/* Opened at the start, since there may be no descriptor to be had when it is needed. */
 	int fd;
 	/* The caller's key for the endpoint that it is looking for, and until when; or 0. */
@@ -30,6 +32,8 @@ struct coll_prober {
 /* `name` is that of this process's own endpoint. */
 int coll_prober_open(struct coll_prober *prober, const struct fi_info *info, const void *name);
 void coll_prober_close(struct coll_prober *prober);
+/* The part of an endpoint's name that it looks at, or NULL. */
+const void *coll_prober_target(const struct coll_prober *prober, const void *name);
 /* To be called again, with the same key, while it gives COLL_LOOKING. */
 enum coll_evidence coll_prober_look(struct coll_prober *prober, uint64_t key, const void *name);
 

@@ -14,23 +14,14 @@ static bool is_sink(const struct coll_slot *slot)
 	return slot->purpose >= COLL_SINK;
 }
 
-/* Another sink with this very buffer; or, unless `same`, one whose buffer would do for it. */
-static struct coll_slot *find_twin(struct coll_ofi *ofi, const struct coll_slot *sink, bool same)
+/* Another sink whose buffer would do for this one. */
+static struct coll_slot *find_twin(struct coll_ofi *ofi, const struct coll_slot *sink)
 {
 	coll_list_foreach (&ofi->port.posted, struct coll_slot, slot, entry) {
-		if (slot != sink && is_sink(slot) &&
-		    (same ? slot->buf == sink->buf
-			  : coll_pool_order(slot->len) == coll_pool_order(sink->len)))
+		if (slot != sink && is_sink(slot) && slot->attached->size == sink->attached->size)
 			return slot;
 	}
 	return NULL;
-}
-
-static void let_go_of_buffer(struct coll_ofi *ofi, struct coll_slot *sink)
-{
-	coll_slot_detach(sink);
-	if (!find_twin(ofi, sink, true))
-		coll_pool_put(ofi->pool, sink->buf, sink->len);
 }
 
 void coll_ofi_make_sink(struct coll_ofi *ofi, struct coll_slot *slot, const struct coll_hdr *cts)
@@ -39,19 +30,17 @@ void coll_ofi_make_sink(struct coll_ofi *ofi, struct coll_slot *slot, const stru
 	slot->data = (uint64_t) cts->handle << 32 | cts->path;
 	slot->recall.due_ms = slot->recall.count = 0;
 	ofi->sink_count++;
-	if (find_twin(ofi, slot, false))
+	if (find_twin(ofi, slot))
 		fi_cancel(&ofi->port.ep->fid, slot);
 }
 
 static bool post_again(struct coll_ofi *ofi, struct coll_slot *sink)
 {
-	const struct coll_slot *twin = find_twin(ofi, sink, false);
+	const struct coll_slot *twin = find_twin(ofi, sink);
 
-	if (twin && twin->buf != sink->buf) {
-		let_go_of_buffer(ofi, sink);
-		ASAN_UNPOISON_MEMORY_REGION(twin->buf, sink->len);
-		if (coll_slot_attach(&ofi->port, sink, twin->buf, sink->len))
-			return false;
+	if (twin) {
+		twin->attached->users++;
+		coll_slot_attach(&ofi->port, sink, twin->attached, sink->len);
 	}
 	return coll_port_repost(&ofi->port, sink);
 }
@@ -60,7 +49,6 @@ void coll_ofi_sink_done(struct coll_ofi *ofi, struct coll_slot *slot, int err)
 {
 	if (err == -FI_ECANCELED && slot->purpose == COLL_SINK && post_again(ofi, slot))
 		return;
-	let_go_of_buffer(ofi, slot);
 	coll_port_release(&ofi->port, slot);
 	ofi->direct_count--;
 	ofi->sink_count--;
@@ -117,14 +105,5 @@ void coll_ofi_hear_recall(struct coll_ofi *ofi, const struct coll_msg *msg)
 	} else if (ofi->base.user->is_over(ofi->base.user, msg->hdr) &&
 		   !find_posted(ofi, msg->peer, COLL_SLOT_SEND, tag)) {
 		coll_ofi_notify(msg->peer, &answer, &tag, sizeof(tag));
-	}
-}
-
-void coll_ofi_free_buffers(struct coll_ofi *ofi)
-{
-	coll_list_foreach_safe (&ofi->port.posted, struct coll_slot, slot, entry) {
-		if (slot->purpose >= COLL_WHOLE)
-			let_go_of_buffer(ofi, slot);
-		coll_list_remove(&slot->entry);
 	}
 }

@@ -16,7 +16,5 @@ void coll_ofi_sink_done(struct coll_ofi *ofi, struct coll_slot *slot, int err);
 void coll_ofi_recall_sinks(struct coll_ofi *ofi, uint64_t now_ms);
 /* For a RECALL or its answer. */
 void coll_ofi_hear_recall(struct coll_ofi *ofi, const struct coll_msg *msg);
-/* Once the endpoint is closed: frees the buffers of the sinks and whole messages that it had. */
-void coll_ofi_free_buffers(struct coll_ofi *ofi);
 
 #endif

@@ -23,7 +23,7 @@ enum coll_ofi_purpose {
 	COLL_NOTICE,
 	COLL_RECEIPT,
 	COLL_GREETING,
-	/* A whole message, in a buffer from the pool. */
+	/* A whole message, in a buffer of its own. */
 	COLL_WHOLE,
 	/* Its receive once withdrawn (sink.h), and that while it is being cancelled for good. */
 	COLL_SINK,
@@ -56,16 +56,15 @@ struct coll_ofi_peer {
 	/* The transport's `polls` when it was taken out of the AV; or 0. */
 	uint64_t removed_at_poll;
 
-	struct coll_ofi_address address;
 	struct coll_list entry;
 	/* By the lower endpoint's name, until a new process has that. */
 	UT_hash_handle hh;
+	struct coll_ofi_address address;
 };
 
 struct coll_ofi {
 	struct coll_transport base;
 	struct coll_port port;
-	struct coll_pool *pool;
 	/* Mailboxes that were read, and are posted again off the latency path. */
 	struct coll_list spent;
 	/* Peers with held sends, and receives whose receipts could not be sent yet. */
@@ -75,7 +74,9 @@ struct coll_ofi {
 	size_t inject_size;
 	/* An inject is in its receiver's queue by the time that the call returns. */
 	bool injects_arrive;
-	bool uses_receipts, short_form;
+	bool uses_receipts;
+	/* The tag bits that the short form may use; 0 if there is none. */
+	uint64_t short_mask;
 	/* Every message to a mailbox has tag 0, and what would be its tag is its CQ data. */
 	bool one_tag;
 	uint64_t last_cookie;
@@ -87,18 +88,28 @@ struct coll_ofi {
 	struct fid_fabric *fabric;
 	struct fid_av *av;
 	struct fid_cq *cq;
-	struct coll_ofi_address address;
 	struct coll_list peers;
 	struct coll_ofi_peer *by_name;
 	/* Peers to look for; and those that were not there, whose last messages may still come. */
 	struct coll_list sought, absent;
 	/* When the listener was last asked whether it starves. */
 	uint64_t starvation_ms;
+	union coll_ofi_any_address own;
 };
 
 static inline struct coll_ofi *coll_ofi_of(struct coll_transport *ofi)
 {
 	return coll_container(ofi, struct coll_ofi, base);
+}
+
+static inline size_t coll_ofi_name_size(const struct coll_ofi *ofi)
+{
+	return ofi->base.address_size - sizeof(struct coll_ofi_address);
+}
+
+static inline size_t coll_ofi_return_address_size(const struct coll_ofi *ofi)
+{
+	return sizeof(uint64_t) + ofi->base.address_size;
 }
 
 static inline struct coll_ofi_peer *coll_ofi_peer_of(struct coll_peer *peer)
