@@ -62,7 +62,7 @@ void endpoint_enable(struct world *world, struct fid_ep *ep, struct fid_cq *tran
 		     struct fid_cq *receive)
 {
 	CHECK_OK(fi_ep_bind(ep, &world->av->fid, 0));
-	if (world->eq)
+	if (world->eq && world->info->caps & FI_COLLECTIVE)
 		CHECK_OK(fi_ep_bind(ep, &world->eq->fid, 0));
 	CHECK_OK(fi_ep_bind(ep, &transmit->fid, FI_TRANSMIT));
 	CHECK_OK(fi_ep_bind(ep, &receive->fid, FI_RECV));

@@ -63,7 +63,7 @@ static ssize_t receive_with(struct ring *ring, uint64_t flags)
 					 .desc = &ring->in.desc,
 					 .iov_count = !(flags & FI_PEEK),
 					 .addr = FI_ADDR_UNSPEC,
-					 .ignore = ~0ULL,
+					 .ignore = RESERVED_TAG_BIT | HIGHEST_TAG,
 					 .context = &ring->receive };
 
 	/* A claim's context holds what the peek left in it. */

@@ -63,7 +63,8 @@ static int open_endpoint(struct world *world, const struct world_options *option
 	if (!ret)
 		ret = check(world, "binding the CQ",
 			    fi_ep_bind(world->ep, &world->cq->fid, cq_flags));
-	if (!ret)
+	/* Only joins need it, and ucx and lnx take none. */
+	if (!ret && world->info->caps & FI_COLLECTIVE)
 		ret = check(world, "binding the EQ", fi_ep_bind(world->ep, &world->eq->fid, 0));
 	if (!ret && options->before_enable)
 		ret = check(world, "preparing the endpoint",

@@ -224,6 +224,23 @@ static int wait_all_threaded(size_t count, ompi_request_t **requests,
 	}
 }
 
+/* Open MPI 5's MPI_Waitall overlooks a failure if statuses are ignored, and leaves its request. */
+static int wait_all_alone(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
+{
+	int ret;
+
+	for (size_t i = 0; i < count; i++) {
+		if (is_ours(requests[i]) && requests[i]->req_state == OMPI_REQUEST_INACTIVE)
+			requests[i]->req_status.MPI_ERROR = MPI_SUCCESS;
+	}
+	ret = usual_wait_all(count, requests, statuses);
+	for (size_t i = 0; !ret && i < count; i++) {
+		if (is_ours(requests[i]) && requests[i]->req_status.MPI_ERROR)
+			ret = MPI_ERR_IN_STATUS;
+	}
+	return ret;
+}
+
 static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_t *statuses)
 {
 	for (size_t i = 0; i < count && is_ours(requests[i]); i++) {
@@ -232,7 +249,7 @@ static int wait_all(size_t count, ompi_request_t **requests, ompi_status_public_
 			break;
 	}
 	return opal_using_threads() ? wait_all_threaded(count, requests, statuses)
-				    : usual_wait_all(count, requests, statuses);
+				    : wait_all_alone(count, requests, statuses);
 }
 
 void coll_ofi_requests_start(void)

@@ -119,6 +119,14 @@ SETTINGS = {
         ours=COMPONENT.with_env(FI_OFI_COLL_SHM="0", **OWN_TCP),
         peers={"ompi4": OMPI4.with_env(**OWN_TCP)},
     ),
+    "apps-net": replace(
+        APPS,
+        title="the application race over libfabric's net, against plain Open MPI on its own TCP",
+        ours=COMPONENT.with_env(
+            FI_OFI_COLL_SHM="0", OMPI_MCA_coll_ofi_provider="net", FI_NET_IFACE="lo", **OWN_TCP
+        ),
+        peers={"ompi4": OMPI4.with_env(**OWN_TCP)},
+    ),
     "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS),
     "node-rewrite": Setting("on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True),
     "crowded": Setting(

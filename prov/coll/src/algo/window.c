@@ -19,8 +19,8 @@ static struct policy policy_for(const struct coll_shape *shape)
 {
 	if (shape->node_count == 1)
 		return (struct policy){ 1 * COLL_MIB, 2 };
-	/* A pair has no pipeline to fill, and one window's handshakes would hold up another's. */
-	return (struct policy){ 2 * COLL_MIB, shape->size == 2 ? 1 : 2 };
+	/* Over sockets a message is copied several times, so it should stay in the cache. */
+	return (struct policy){ shape->nics ? 2 * COLL_MIB : 512 * COLL_KIB, 2 };
 }
 
 /* The most blocks of scratch that a window takes on any member. */

@@ -195,7 +195,9 @@ Test(collectives, the_provider_s_own_windows_cover_a_large_buffer)
 	sim_close();
 }
 
-static uint64_t bytes_between_nodes(uint32_t per_node, bool interleaved, size_t count)
+/* Without a name, the algorithm is the chosen one. */
+static uint64_t bytes_between_nodes(uint32_t per_node, bool interleaved, size_t count,
+				    const char *name)
 {
 	struct sim_group **world;
 
@@ -205,23 +207,27 @@ static uint64_t bytes_between_nodes(uint32_t per_node, bool interleaved, size_t 
 				      .interleaved = interleaved,
 				      .piece = 16384 });
 	world = sim_world();
+	for (uint32_t rank = 0; name && rank < sim.config.size; rank++)
+		coll_group_force(&world[rank]->base.group, FI_COLL_ALLREDUCE,
+				 coll_algo_find(FI_COLL_ALLREDUCE, name));
 	sim_post_all(world, &(struct sim_call){ .kind = FI_COLL_ALLREDUCE, .count = count });
 	sim_finish_well(world);
 	sim_close();
 	return sim.bytes_between_nodes;
 }
 
-Test(collectives, a_large_allreduce_on_4_nodes_of_8_sends_no_more_between_them_than_4_lone_ranks)
+Test(collectives,
+     a_large_allreduce_on_4_nodes_of_8_sends_about_as_much_between_them_as_4_lone_ranks)
 {
 	const size_t bytes = 512 * COLL_KIB, count = bytes / sizeof(uint32_t);
-	uint64_t lone = bytes_between_nodes(1, false, count);
+	uint64_t lone = bytes_between_nodes(1, false, count, NULL);
 
 	/* No allreduce among 4 can send less. */
 	cr_assert_eq(lone, 2 * (4 - 1) * bytes);
 	for (int interleaved = 0; interleaved < 2; interleaved++) {
-		uint64_t crowd = bytes_between_nodes(8, interleaved, count);
-
-		cr_log_info("%zu bytes between nodes, against %zu", (size_t) crowd, (size_t) lone);
-		cr_assert_leq(crowd, lone);
+		cr_assert_leq(bytes_between_nodes(8, interleaved, count, "two_level_split"), lone);
+		cr_assert_leq(bytes_between_nodes(8, interleaved, count, "multi_leader"), lone);
+		/* A ring may be quicker, and has each node send the vector just under twice. */
+		cr_assert_lt(bytes_between_nodes(8, interleaved, count, NULL), bytes * 4 * 2);
 	}
 }

@@ -174,7 +174,7 @@ int coll_bootstrap_enable(struct coll_collective_ep *endpoint, struct fid_ep *lo
 	endpoint->port.ep = lower;
 	ret = coll_port_start(&endpoint->port, endpoint->info, name) ?: open_sender(endpoint) ?: coll_nearby_open(endpoint);
 	endpoint->ctx.can_look = endpoint->port.prober.way != COLL_PROBE_BY_SEND;
-	return ret ?: coll_port_open_mailboxes(&endpoint->port, COLL_JOIN_MAILBOXES);
+	return ret ?: coll_port_open_mailboxes(&endpoint->port, COLL_JOIN_MAILBOXES, true);
 }
 
 void coll_bootstrap_quiesce(struct coll_collective_ep *endpoint)

@@ -15,7 +15,7 @@ static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
 				lower->tagged->recv(lower, buf, len, desc, src_addr, tag,
-						    ignore & ~coll_join_tag(ep), context));
+						    ignore & (coll_join_tag(ep) - 1), context));
 }
 
 static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
@@ -27,7 +27,7 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 		return coll_refuse_tag();
 	return COLL_TRIGGERABLE(coll_op_flags(ep, COLL_RX), context,
 				lower->tagged->recvv(lower, iov, desc, count, src_addr, tag,
-						     ignore & ~coll_join_tag(ep), context));
+						     ignore & (coll_join_tag(ep) - 1), context));
 }
 
 static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg, uint64_t flags)
@@ -37,7 +37,7 @@ static ssize_t tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg
 
 	if (coll_unlikely(msg->tag & coll_join_tag(ep)))
 		return coll_refuse_tag();
-	own.ignore &= ~coll_join_tag(ep);
+	own.ignore &= coll_join_tag(ep) - 1;
 	return COLL_TRIGGERABLE(flags, msg->context, lower->tagged->recvmsg(lower, &own, flags));
 }
 

@@ -104,11 +104,22 @@ static const struct coll_transport_ops ofi_ops = {
 	.close = ofi_close,
 };
 
+/* net has no buffers of its own to fit, and each piece would cost it system calls. */
+static size_t best_slot_size(const struct coll_ofi *ofi)
+{
+	if (ofi->info->ep_attr->protocol != FI_PROTO_XNET)
+		return COLL_OFI_SLOT_SIZE;
+	return COLL_OFI_EAGER_MAX +
+	       roundup(coll_ofi_return_address_size(ofi) + sizeof(struct coll_hdr),
+		       COLL_PIECE_ALIGN);
+}
+
 static int fit_to_provider(struct coll_ofi *ofi)
 {
 	const struct fi_info *info = ofi->info;
 	size_t mailboxes = MAX(MIN(COLL_OFI_MAILBOXES, info->rx_attr->size / 2), 1);
-	size_t slot_size = MIN(COLL_OFI_SLOT_SIZE, info->ep_attr->max_msg_size) & -COLL_PIECE_ALIGN;
+	size_t slot_size =
+		MIN(best_slot_size(ofi), info->ep_attr->max_msg_size) & -COLL_PIECE_ALIGN;
 	size_t least_size =
 		roundup(coll_ofi_return_address_size(ofi) + LEAST_PAYLOAD, COLL_PIECE_ALIGN);
 	/* ofi_rxm has a use of its own for bit 63. */
@@ -140,7 +151,9 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	if (info->domain_attr->cq_data_size >= sizeof(uint64_t) && !ofi->one_tag &&
 	    !ofi->port.shortest && info->ep_attr->protocol != FI_PROTO_SOCK_TCP)
 		ofi->short_mask = tag_mask;
-	ofi->direct_max = info->rx_attr->size - MIN(mailboxes, info->rx_attr->size);
+	/* lnx cannot cancel a receive, and may crash if asked to, so all goes in pieces. */
+	if (!coll_runs_on(info, "lnx"))
+		ofi->direct_max = info->rx_attr->size - MIN(mailboxes, info->rx_attr->size);
 	ofi->own.address.slot_size = slot_size;
 	/* A sender tells receipts apart by their cookies, so no two receivers may use the same. */
 	ofi->last_cookie =
@@ -151,7 +164,7 @@ static int fit_to_provider(struct coll_ofi *ofi)
 	ofi->port.failed = coll_ofi_post_failed;
 	if (info->ep_attr->protocol == FI_PROTO_XNET)
 		ofi->port.admit = coll_ofi_greet_first;
-	return coll_port_open_mailboxes(&ofi->port, mailboxes);
+	return coll_port_open_mailboxes(&ofi->port, mailboxes, false);
 }
 
 int coll_ofi_open(const struct fi_info *like, bool may_sleep, uint64_t owner, uint32_t incarnation,

@@ -210,7 +210,7 @@ void coll_port_release(struct coll_port *port, struct coll_slot *slot)
 	coll_list_prepend(&port->unused, &slot->entry);
 }
 
-int coll_port_open_mailboxes(struct coll_port *port, size_t count)
+int coll_port_open_mailboxes(struct coll_port *port, size_t count, bool clears)
 {
 	while (count--) {
 		struct coll_slot *slot = coll_port_take(port, COLL_SLOT_MAILBOX);
@@ -218,7 +218,8 @@ int coll_port_open_mailboxes(struct coll_port *port, size_t count)
 		if (!slot)
 			return port->shortage;
 		slot->tag = port->mailbox_tag;
-		memset(slot->buf, 0, slot->len);
+		if (clears)
+			memset(slot->buf, 0, slot->len);
 		coll_port_post(port, slot);
 	}
 	return 0;
