@@ -216,10 +216,10 @@ int main(int argc, char **argv)
 	use_huge_pages();
 	/*
 	 * libfabric loads its providers on the first call, which forked ranks then need not do. But
-	 * lnx would keep this pid for all their names.
+	 * lnx and psm3 would keep this pid for all their names.
 	 */
 	hints = endpoint_hints(FI_COLLECTIVE);
-	if (strcmp(job.lower, "lnx") != 0 && !is_offered(hints))
+	if (strcmp(job.lower, "lnx") != 0 && strcmp(job.lower, "psm3") != 0 && !is_offered(hints))
 		errx(1, "libfabric does not offer '%s'; is FI_PROVIDER_PATH set?", job.provider);
 	fi_freeinfo(hints);
 	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,

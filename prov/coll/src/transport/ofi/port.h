@@ -101,6 +101,7 @@ struct coll_port {
 void coll_port_init(struct coll_port *port, const struct fi_info *info);
 /* Once the endpoint is enabled, and has this name. */
 int coll_port_start(struct coll_port *port, const struct fi_info *info, const void *name);
+/* `clears` is for an owner that is not told the lengths of messages. */
 int coll_port_open_mailboxes(struct coll_port *port, size_t count, bool clears);
 /* Before a close: cancels direct receives, and returns whether all of them ended in good time. */
 bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq);
