@@ -37,6 +37,7 @@ include util/Makefile.include
 include util/plan/Makefile.include
 include examples/Makefile.include
 include mpi/Makefile.include
+include pytorch/Makefile.include
 include test/Makefile.include
 
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-short-check

@@ -55,6 +55,22 @@ TEST(algorithms, each_is_right_at_sizes_on_both_sides_of_every_limit)
 	for_each_algorithm(shared_group(), run_at_each_size);
 }
 
+static void run_short_floats(struct group *group, enum fi_coll_kind kind, size_t index)
+{
+	for (int i = 0; kind_reduces(kind) && i < 4; i++)
+		call_run(group, (struct call){ .kind = kind,
+					       .count = i % 2 ? 9001 : 2,
+					       .datatype = FI_COLL_FLOAT16 + (i + index) % 4,
+					       .op = FI_SUM,
+					       .root = index % group->size,
+					       .in_place = i / 2 });
+}
+
+TEST(algorithms, each_sums_short_floats)
+{
+	for_each_algorithm(shared_group(), run_short_floats);
+}
+
 static struct user_op matrices = { multiply_matrices, 9 };
 static enum fi_op matrices_handle;
 

@@ -13,6 +13,25 @@ TEST(extensions, the_table_has_its_size_and_version_under_one_name)
 	group_check_membership(shared_group());
 }
 
+TEST(extensions, the_allocators_buffers_serve_a_collective)
+{
+	struct world *world = shared_endpoint();
+	struct request request;
+	size_t count = 200003;
+	int32_t *buf;
+
+	CHECK_OK(world->ops->mem_alloc(count * sizeof(*buf), (void **) &buf));
+	for (size_t i = 0; i < count; i++)
+		buf[i] = (int32_t) i;
+	CHECK_OK(fi_allreduce(world->ep, buf, count, NULL, buf, NULL, shared_group()->addr,
+			      FI_INT32, FI_SUM, 0, request_arm(&request)));
+	CHECK_OK(request_wait(world, &request));
+	for (size_t i = 0; i < count; i++)
+		CHECK_EQ(buf[i], i * job.size);
+	CHECK_EQ(world->ops->mem_free(buf + 1), -FI_EINVAL);
+	CHECK_OK(world->ops->mem_free(buf));
+}
+
 static void run_kinds(enum fi_coll_kind first, enum fi_coll_kind last, int rounds)
 {
 	static const size_t counts[] = { 0, 1, 9, 700, 12000 };

@@ -137,6 +137,11 @@ int ofi_coll_op_create(struct ofi_coll_comm *comm, ofi_coll_op_fn fn, size_t ele
 		       unsigned int flags, void *context, enum ofi_coll_op *op);
 int ofi_coll_op_free(struct ofi_coll_comm *comm, enum ofi_coll_op op);
 
+/* Buffers that ranks on the node read in place, with no copy. Both calls are local. */
+
+int ofi_coll_mem_alloc(size_t size, void **buf);
+int ofi_coll_mem_free(void *buf);
+
 /* Collectives. With a NULL `request` they block. Counts and offsets are in elements. */
 
 int ofi_coll_barrier(struct ofi_coll_comm *comm, struct ofi_coll_request **request);
@@ -188,6 +193,9 @@ int ofi_coll_send(struct ofi_coll_comm *comm, const void *input, size_t count,
 int ofi_coll_receive(struct ofi_coll_comm *comm, void *result, size_t count,
 		     enum ofi_coll_datatype datatype, int rank, int tag,
 		     struct ofi_coll_request **request);
+
+/* Sets *rank to one whose send with this tag has no receive yet, or to OFI_COLL_ANY_RANK. */
+int ofi_coll_probe(struct ofi_coll_comm *comm, int tag, int *rank);
 
 /* Both free a request that has ended, unless it is persistent, and set *request to NULL. */
 int ofi_coll_wait(struct ofi_coll_request **request);
@@ -257,6 +265,8 @@ int ofi_coll_post(struct ofi_coll_comm *comm, const struct ofi_coll_call *call,
 		  ofi_coll_callback callback, void *context);
 /* Polls once, without the host's `progress`. Returns how many callbacks it ran. */
 int ofi_coll_progress(struct ofi_coll_comm *comm);
+/* Polls once, as a wait does. Returns whether anything moved, for a caller that sleeps if not. */
+int ofi_coll_poll(struct ofi_coll_comm *comm);
 /* Waits as a blocking call does, until a callback has set *flag to anything but 0. */
 void ofi_coll_wait_for(struct ofi_coll_comm *comm, const int *flag);
 

@@ -11,8 +11,8 @@
 
 #include "strict.h"
 
-/* As with real providers, too many unmatched messages stall the whole endpoint. */
-#define MOST_UNEXPECTED 64
+/* Too many unmatched messages stall the whole endpoint. A cluster's provider keeps them all. */
+#define MOST_UNEXPECTED (strcmp(strict_profile()->name, "strict") ? SIZE_MAX : 64)
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 struct strict_connection {

@@ -181,6 +181,9 @@ struct fi_coll_ops {
 		     void *context);
 	/* The endpoint's latest calls, oldest first. *count is the room, then how many it gave. */
 	int (*flight_record)(struct fid_ep *ep, struct fi_coll_record *records, size_t *count);
+	/* Buffers that members on the node read in place, with no copy. Both calls are local. */
+	int (*mem_alloc)(size_t size, void **buf);
+	int (*mem_free)(void *buf);
 };
 
 #ifdef __cplusplus

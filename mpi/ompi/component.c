@@ -16,6 +16,7 @@
 
 #include "core/run.h"
 #include "core/start.h"
+#include "memory.h"
 #include "messages.h"
 #include "request.h"
 
@@ -163,12 +164,14 @@ static void start(void)
 	if (started) {
 		opal_progress_register(coll_mpi_progress);
 		coll_ofi_requests_start();
+		coll_ofi_memory_start();
 	}
 }
 
 static void stop(void)
 {
 	if (started) {
+		coll_ofi_memory_stop();
 		coll_ofi_requests_stop();
 		opal_progress_unregister(coll_mpi_progress);
 	}

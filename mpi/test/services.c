@@ -2,6 +2,7 @@
 /* Cases in which MPI makes collective calls for itself, or calls code that makes them. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "test.h"
@@ -209,4 +210,34 @@ void graphs_windows_and_files_work(void)
 	check_graph(previous, next);
 	check_window(previous, next);
 	check_file(next);
+}
+
+static bool lies_in_our_heap(const void *buffer)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	bool found = false;
+	char line[512];
+
+	CHECK(maps);
+	while (fgets(line, sizeof(line), maps))
+		found |= strtoull(line, NULL, 16) == (uintptr_t) buffer &&
+			 strstr(line, "ofi_coll-heap");
+	fclose(maps);
+	return found;
+}
+
+void alloc_mem_gives_buffers_that_need_no_copy(void)
+{
+	for (int count = 3; count < 1000000; count *= 500) {
+		int *values;
+
+		MPI_Alloc_mem(count * (MPI_Aint) sizeof(*values), MPI_INFO_NULL, &values);
+		CHECK(lies_in_our_heap(values) == (carrying && count > 10000));
+		for (int i = 0; i < count; i++)
+			values[i] = i;
+		MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+		for (int i = 0; i < count; i++)
+			CHECK(values[i] == i * world_size);
+		CHECK(MPI_Free_mem(values) == MPI_SUCCESS);
+	}
 }

@@ -168,6 +168,7 @@ void compare_reductions(const struct twins *twins, int count);
 	X(copy_callbacks_may_make_a_first_collective) \
 	X(callbacks_of_windows_and_files_may_run_collectives) \
 	X(a_rank_in_a_barrier_serves_locks) \
+	X(alloc_mem_gives_buffers_that_need_no_copy) \
 	X(groups_may_make_communicators_again_and_again) \
 	X(waitall_takes_a_long_list_in_linear_time) \
 	X(mpi_reports_bad_arguments) \

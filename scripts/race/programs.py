@@ -138,7 +138,7 @@ class Program:
             env["OMPI_MCA_mpi_yield_when_idle"] = "1" if self.crowded else "0"
         # Through env(1), so that only the ranks get the settings, and not their launcher.
         rank = ["env", *(f"{name}={self.expand(value)}" for name, value in env.items())]
-        rank += [str(self.path), *self.arguments, *arguments]
+        rank += [str(self.path), *self.config.arguments, *self.arguments, *arguments]
         if not mpi:
             return [*rank, "-n", ranks, "-p", PROVIDER]
         launcher, *flags = LAUNCHERS[mpi]

@@ -28,6 +28,7 @@ class Config:
     # Libraries of ours to build first.
     targets: tuple[str, ...] = ()
     witness: Witness | None = None
+    arguments: tuple[str, ...] = ()
 
     def with_env(self, **env: str) -> "Config":
         return replace(self, env=self.env | env)
@@ -127,6 +128,13 @@ SETTINGS = {
         ),
         peers={"ompi4": OMPI4.with_env(**OWN_TCP)},
     ),
+    "alloc-mem": replace(
+        APPS,
+        title="the application race on buffers from MPI_Alloc_mem, against ordinary ones",
+        ours=replace(COMPONENT, arguments=("--alloc-mem",)),
+        peers={"ordinary": COMPONENT},
+    ),
+    "pytorch": Setting("torch.distributed, against Gloo", Config(), {}),
     "node": Setting("on a node, buffers reused", FABRIC, NODE_PEERS),
     "node-rewrite": Setting("on a node, buffers rewritten", FABRIC, NODE_PEERS, rewrite=True),
     "crowded": Setting(

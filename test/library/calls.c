@@ -343,3 +343,29 @@ void threads_may_use_their_own_communicators(void)
 	for (int i = 0; i < 3; i++)
 		pthread_join(threads[i], NULL);
 }
+
+void a_probe_finds_a_send_that_has_no_receive(void)
+{
+	int sender = 0;
+
+	OK(ofi_coll_barrier(world, NULL));
+	if (size == 1) {
+		FAILS(ofi_coll_probe(world, 4, &sender), ECONNRESET, "no other rank");
+		return;
+	}
+	FOR_EACH_COUNT(count)
+	{
+		if (rank)
+			OK(ofi_coll_send(world, input, count, INT, 0, 4, NULL));
+		for (int left = rank ? 0 : size - 1; left; left--) {
+			do
+				OK(ofi_coll_probe(world, 4, &sender));
+			while (sender == OFI_COLL_ANY_RANK);
+			OK(ofi_coll_receive(world, result, count, INT, sender, 4, NULL));
+			check_block(0, sender, 0, count);
+		}
+		OK(ofi_coll_probe(world, rank ? 5 : 4, &sender));
+		CHECK(sender == OFI_COLL_ANY_RANK);
+		OK(ofi_coll_barrier(world, NULL));
+	}
+}

@@ -70,7 +70,8 @@ int main(int argc, char **argv)
 {
 	int failures = 0;
 
-	if (argc < 2 || strlen(argv[1]) > MAX_RANKS)
+	/* A test that is picked by name may take more ranks. */
+	if (argc < 2 || (argc == 2 && strlen(argv[1]) > MAX_RANKS))
 		return 2;
 	nodes = argv[1];
 	spans_nodes = nodes[strspn(nodes, "a")];

@@ -37,7 +37,14 @@ void check_sum(struct ofi_coll_comm *comm, int salt);
 	X(persistent_requests_may_start_in_any_order) \
 	X(messages_keep_their_order_within_a_tag) \
 	X(an_exchange_may_name_a_rank_twice_or_itself) \
+	X(a_probe_finds_a_send_that_has_no_receive) \
 	X(packers_stand_for_buffers) \
+	X(short_floats_are_rounded_only_once) \
+	X(shared_buffers_mix_with_others_on_any_rank) \
+	X(shared_buffers_are_read_in_place_and_given_back) \
+	X(another_communicators_abort_spoils_no_shared_buffer) \
+	X(a_child_of_fork_cannot_touch_its_parents_buffers) \
+	X(the_allocator_refuses_strangers_and_outlasts_limits) \
 	X(an_operation_of_the_callers_keeps_rank_order) \
 	X(bad_arguments_are_refused_and_break_nothing) \
 	X(threads_may_use_their_own_communicators) \

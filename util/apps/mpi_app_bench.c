@@ -177,6 +177,7 @@ static int work(struct race *race, MPI_Comm comm)
 	mpi_job_describe(race->description, sizeof(race->description));
 	if (app_open(&race->app, comm) || probe_open(&launch, &race->probe))
 		return 1;
+	race->app.alloc_mem = race->options.alloc_mem;
 	failed = driver ? driver_serve(driver, launch.rank, race->description, answer, race)
 			: report_table(race);
 	if (failed)

@@ -281,6 +281,24 @@ int app_open(struct app *app, MPI_Comm comm)
 	return 0;
 }
 
+static double *allocate(const struct app *app, size_t alignment, size_t bytes)
+{
+	void *buffer = NULL;
+
+	if (!app->alloc_mem)
+		return aligned_alloc(alignment, bytes);
+	MPI_Alloc_mem((MPI_Aint) bytes, MPI_INFO_NULL, &buffer);
+	return buffer;
+}
+
+static void release(const struct app *app, double *buffer)
+{
+	if (app->alloc_mem && buffer)
+		MPI_Free_mem(buffer);
+	else
+		free(buffer);
+}
+
 int app_reserve(struct app *app, const struct pattern *pattern, size_t count)
 {
 	size_t blocks = pattern->step == many_in_flight ? CALLS_IN_FLIGHT : MAX(app->size, 2);
@@ -293,10 +311,10 @@ int app_reserve(struct app *app, const struct pattern *pattern, size_t count)
 	bytes = roundup(MAX(count, BAND_COLUMNS) * blocks * sizeof(double), page);
 	if (bytes <= app->capacity)
 		return 0;
-	free(app->input);
-	free(app->result);
-	app->input = aligned_alloc(page, bytes);
-	app->result = aligned_alloc(page, bytes);
+	release(app, app->input);
+	release(app, app->result);
+	app->input = allocate(app, page, bytes);
+	app->result = allocate(app, page, bytes);
 	if (!app->input || !app->result) {
 		warnx("rank %d: no memory for two buffers of %zu bytes", app->rank, bytes);
 		return 1;
@@ -323,6 +341,6 @@ void app_close(struct app *app)
 	if (app->band_rows)
 		MPI_Type_free(&app->band);
 	free(app->counts);
-	free(app->input);
-	free(app->result);
+	release(app, app->input);
+	release(app, app->result);
 }

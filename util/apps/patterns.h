@@ -20,6 +20,8 @@ struct app {
 	bool wrong;
 
 	double *input, *result;
+	/* They are from MPI_Alloc_mem. */
+	bool alloc_mem;
 	size_t capacity;
 	/* For the v-collectives; each has an element for each rank. */
 	int *send_counts, *send_offsets, *counts, *offsets;

@@ -29,6 +29,7 @@ enum {
 	PATTERNS,
 	STRETCH,
 	ACTIVE,
+	ALLOC_MEM,
 	LIST,
 	DRIVER
 };
@@ -48,6 +49,7 @@ static const struct flag {
 	{ 'r', SWEEP_TOOLS, "rewrite", NULL, "rewrite the send buffer before each call" },
 	{ PATTERNS, TOOL_APP_BENCH, "patterns", "LIST", "names with commas between (all of them)" },
 	{ STRETCH, TOOL_APP_BENCH, "stretch", "FACTOR", "multiply every size by this (1)" },
+	{ ALLOC_MEM, TOOL_APP_BENCH, "alloc-mem", NULL, "take the buffers from MPI_Alloc_mem" },
 	{ ACTIVE, TOOL_APP_BENCH, "active", "N", "only N ranks work, and the others sleep" },
 	{ LIST, TOOL_APP_BENCH, "list", NULL, "print each pattern's sizes in bytes, and exit" },
 	{ 'b', ALL_TOOLS, "batches", "N", "take the median of N batches (5)" },
@@ -208,6 +210,9 @@ static void apply(struct options *options, enum tool tool, int key, char *argume
 		break;
 	case STRETCH:
 		options->stretch = parse_stretch(argument);
+		break;
+	case ALLOC_MEM:
+		options->alloc_mem = true;
 		break;
 	case ACTIVE:
 		options->active = parse_number("active", argument, INT_MAX);

@@ -37,6 +37,7 @@ struct options {
 	/* The application race's. `patterns` has commas between its names; NULL means all. */
 	char *patterns;
 	double stretch;
+	bool alloc_mem;
 	/* How many ranks work; 0 means all. */
 	unsigned int active;
 	bool list;

@@ -74,6 +74,8 @@ struct coll_call {
 	size_t count;
 	size_t element_size;
 	bool commutative;
+	/* Each window of the input and the result has a copy in scratch. */
+	bool staged;
 	/* Members may differ in this, so it shapes the local plan and never the messages. */
 	bool in_place;
 };

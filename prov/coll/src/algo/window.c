@@ -33,10 +33,10 @@ static size_t scratch_blocks(const struct coll_algo *algo, const struct coll_sha
 	    (algo->stack == COLL_STACK_IF_ORDERED && coll_is_ordered(shape, call)))
 		lanes += coll_ceil_log2(shape->size);
 	if (coll_kind_is(call->kind, COLL_KIND_VECTOR))
-		return lanes * coll_algo_parts(algo, shape);
+		return (lanes + (call->staged ? 2 : 0)) * coll_algo_parts(algo, shape);
 	if (algo->bundles || coll_kind_is(call->kind, COLL_KIND_RAGGED))
-		return lanes * shape->size;
-	return lanes;
+		lanes *= shape->size;
+	return lanes + (call->staged ? shape->size + 1 : 0);
 }
 
 /* The most bytes that a window may hold. */

@@ -165,7 +165,8 @@ static void release_leaders(const struct coll_request *request)
 	}
 }
 
-/* For a run whose window is done but for a deferred copy, or that has more windows. */
+/* For a run whose window is done but for a deferred copy or its narrowing, or that has more
+ * windows. */
 static __attribute__((noinline)) void continue_run(struct coll_group *group)
 {
 	struct coll_run *run = group->paused;
@@ -175,6 +176,10 @@ static __attribute__((noinline)) void continue_run(struct coll_group *group)
 		run->unfinished = 1;
 		coll_task_make_ready(group, run->deferred);
 		run->deferred = NULL;
+		return;
+	}
+	if (run->is_wide && coll_run_narrow(run)) {
+		run->request->running--;
 		return;
 	}
 	run->held_back = leads_too_far(run);

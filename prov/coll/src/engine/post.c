@@ -109,7 +109,7 @@ int coll_post(struct coll_group *group, const struct coll_desc *desc)
 	if (coll_unlikely(ret))
 		return ret;
 	schedule = request->schedule;
-	bytes = desc->count * schedule->reduction.element_size;
+	bytes = desc->count * schedule->element_size;
 	input_bytes = schedule->input_blocks * bytes;
 	result_bytes = schedule->result_blocks * bytes;
 	if (coll_unlikely(!input || !result) &&
@@ -145,7 +145,7 @@ int coll_post_hidden(struct coll_group *group, const struct coll_desc *desc,
 		return ret;
 	request = group->stats[desc->what.kind].spares;
 	coll_spare_hide(group, desc->what.kind, complete);
-	request->bytes = desc->count * request->reduction->element_size;
+	request->bytes = desc->count * request->schedule->element_size;
 	request->weight = request->bytes * coll_group_size(group);
 	/* It must not match the caller's allgather of the same size. */
 	request->signature = ~(request->schedule->signature + coll_sign(desc->count));
@@ -159,7 +159,7 @@ static COLL_HOT int lay_out(const struct coll_desc *desc, struct coll_request *r
 			    enum coll_buffer buffer, struct coll_blocks blocks, size_t count)
 {
 	uintptr_t base = (uintptr_t) (buffer == COLL_INPUT ? desc->input : desc->result);
-	size_t element_size = request->reduction->element_size,
+	size_t element_size = request->schedule->element_size,
 	       most = request->schedule->max_elements;
 	size_t start = SIZE_MAX, end = 0, longest = 0;
 	struct coll_span *spans = request->spans[buffer];

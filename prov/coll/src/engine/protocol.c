@@ -4,11 +4,16 @@
 
 #include "algo/select.h"
 #include "base/cache.h"
+#include "base/heap.h"
 
 /* Below this, a system call and an answer cost more than a second copy. */
 #define PULL_MIN (64 * COLL_KIB)
 /* Below this, what waits for an oversubscribed reader is still in a cache. */
 #define STREAM_MIN (32 * COLL_KIB)
+/* Below this, a turn on a core for the reader's answer costs more than a second copy. */
+#define OVERSUBSCRIBED_VIEW_MIN (256 * COLL_KIB)
+/* Streaming is the quicker way to a far peer up to so many times `view_above`. */
+#define FAR_VIEW_FACTOR 8
 
 struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced)
 {
@@ -21,6 +26,8 @@ struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced)
 		.streams = processor == COLL_AMD,
 		/* While buffers fit a core's cache, the caller pays to take pulled lines back. */
 		.pull_above = core_cache ?: SIZE_MAX,
+		/* On AMD's processors that costs more than the copy that it saves. */
+		.view_above = processor == COLL_AMD ? coll_core_cache_size() / 2 : 0,
 		/* Another member needs as much of the cache, and the program and chunks the rest.
 		 */
 		.stream_results_above = shared_cache / 4 ?: SIZE_MAX,
@@ -46,6 +53,18 @@ void coll_protocol_override(struct coll_protocol_rule *rule, const struct coll_r
 			  "by default, single copy is not used below %zu bytes, or in calls of up "
 			  "to %zu: there it does not pay",
 			  PULL_MIN, rule->pull_above);
+}
+
+bool coll_protocol_views(const struct coll_protocol_rule *rule,
+			 const struct coll_protocol_case *message)
+{
+	if (rule->forced != COLL_PROTOCOL_AUTO ||
+	    message->len < (message->oversubscribed ? OVERSUBSCRIBED_VIEW_MIN : COLL_HEAP_LEAST))
+		return false;
+	if (rule->streams && message->far)
+		return message->sender_is_busy &&
+		       message->footprint > FAR_VIEW_FACTOR * rule->view_above;
+	return message->footprint > rule->view_above;
 }
 
 enum coll_protocol coll_protocol_choose(const struct coll_protocol_rule *rule,

@@ -15,6 +15,8 @@ struct coll_protocol_rule {
 	bool streams;
 	/* Above so many bytes in a call's buffers, its messages are pulled; its result streamed. */
 	size_t pull_above, stream_results_above;
+	/* The same, for those in the heap to be read in place by a near peer. */
+	size_t view_above;
 };
 
 /* What is known of one message. */
@@ -31,6 +33,9 @@ struct coll_protocol_case {
 struct coll_protocol_rule coll_protocol_rule(enum coll_protocol forced);
 /* Takes the `mover` lines of `rules`, which may be NULL, and logs where single copy is not used. */
 void coll_protocol_override(struct coll_protocol_rule *rule, const struct coll_rules *rules);
+/* Whether a message that lies in the heap is read in place. */
+bool coll_protocol_views(const struct coll_protocol_rule *rule,
+			 const struct coll_protocol_case *message);
 /* Never COLL_PROTOCOL_AUTO. */
 enum coll_protocol coll_protocol_choose(const struct coll_protocol_rule *rule,
 					const struct coll_protocol_case *message);

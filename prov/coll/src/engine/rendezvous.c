@@ -2,6 +2,9 @@
 /* RTS, CTS and pulls, from both sides. */
 #include "engine/rendezvous.h"
 
+#include <stdalign.h>
+
+#include "base/heap.h"
 #include "engine/task.h"
 
 /* What a reduction pulls at a time, so that it is still in the cache when it is combined. */
@@ -98,34 +101,56 @@ void coll_task_ask(struct coll_task *task)
 	notify(task, COLL_MSG_RTS, NULL, 0);
 }
 
-static void offer(struct coll_task *task)
+/* With a place, the buffer lies in the heap. */
+static void offer(struct coll_task *task, const struct coll_heap_place *place)
 {
 	struct coll_offer offer = ops_of(task)->offer(task->xfer.peer, task->xfer.buf);
 
+	if (place)
+		offer = (struct coll_offer){ place->offset, offer.generation, place->inode,
+					     place->fd };
+	task->offered_heap = place;
 	coll_task_wait(task, COLL_OFFERED);
 	notify(task, COLL_MSG_RTS, &offer, sizeof(offer));
 }
 
-static enum coll_protocol protocol_of(const struct coll_task *task)
+static struct coll_protocol_case case_of(const struct coll_task *task)
 {
 	const struct coll_request *request = task->run->request;
 	const struct coll_group *group = task->run->group;
 	const struct coll_xfer *xfer = &task->xfer;
-	struct coll_protocol_case message = {
+
+	return (struct coll_protocol_case){
 		.len = xfer->len,
 		.footprint = request->weight,
 		.ranks = coll_group_size(group),
 		.fanout = xfer->fanout,
-
 		.sender_is_busy = !request->plan->only_sends,
-
 		.far = xfer->peer->far,
 		.oversubscribed = group->engine->oversubscribed,
 	};
+}
 
-	if (!ops_of(task)->pull || xfer->len <= xfer->peer->transport->put_max)
-		return COLL_PROTOCOL_COPY;
-	return coll_protocol_choose(&group->engine->protocol, &message);
+/* Returns false if the message is to be copied, and has then set how. */
+static bool try_to_offer(struct coll_task *task)
+{
+	const struct coll_protocol_rule *rule = &task->run->group->engine->protocol;
+	struct coll_protocol_case message = case_of(task);
+	struct coll_xfer *xfer = &task->xfer;
+	struct coll_heap_place place;
+	enum coll_protocol protocol;
+
+	if (xfer->peer->views && coll_protocol_views(rule, &message) &&
+	    coll_heap_find(xfer->buf, xfer->len, &place)) {
+		offer(task, &place);
+		return true;
+	}
+	protocol = coll_protocol_choose(rule, &message);
+	xfer->streamed = protocol == COLL_PROTOCOL_STREAM;
+	if (protocol != COLL_PROTOCOL_PULL || !xfer->peer->pulls || xfer->packers)
+		return false;
+	offer(task, NULL);
+	return true;
 }
 
 /* Sends of the same data get the same number, which no other data has. */
@@ -144,16 +169,14 @@ static uint64_t content_of(const struct coll_task *task)
 void coll_task_send(struct coll_task *task)
 {
 	struct coll_xfer *xfer = &task->xfer;
-	enum coll_protocol protocol;
 
 	prepare_xfer(task);
 	xfer->fanout = MAX(task->item->fanout, 1);
 	xfer->content = xfer->fanout > 1 ? content_of(task) : 0;
-	protocol = protocol_of(task);
-	xfer->streamed = protocol == COLL_PROTOCOL_STREAM;
-	if (protocol == COLL_PROTOCOL_PULL && xfer->peer->pulls && !xfer->packers)
-		offer(task);
-	else if (xfer->len > xfer->peer->transport->eager_max)
+	xfer->streamed = false;
+	if (ops_of(task)->pull && xfer->len > xfer->peer->transport->put_max && try_to_offer(task))
+		return;
+	if (xfer->len > xfer->peer->transport->eager_max)
 		coll_task_wait(task, COLL_UNASKED);
 	else if (coll_credit_suffices(task->run->group, task->member, xfer->len))
 		transmit_on_credit(task);
@@ -196,22 +219,52 @@ static int pull_in_steps(struct coll_task *task, const struct coll_offer *offer,
 	return 0;
 }
 
+static int copy_offer(struct coll_task *task, const struct coll_offer *offer)
+{
+	struct coll_pool *pool = &task->run->group->engine->pool;
+	char *bounce = task->xfer.indirect ? coll_pool_get(pool, PULL_STEP) : NULL;
+	int ret;
+
+	if (task->xfer.indirect && !bounce)
+		return COLL_REFUSE(FI_ENOMEM, FI_LOG_EP_DATA,
+				   "single copy is not used for a message: out of memory");
+	ret = pull_in_steps(task, offer, bounce);
+	if (bounce)
+		coll_pool_put(pool, bounce, PULL_STEP);
+	return ret;
+}
+
+/*
+ * What has been combined cannot be undone, and another group's abort voids this offer too. So the
+ * last bytes wait for the verdict. If the sender then sends those, it had not let go of the rest.
+ */
+static int view_offer(struct coll_task *task, const struct coll_offer *offer)
+{
+	size_t body = (task->len - 1) & -COLL_PIECE_ALIGN, rest = task->len - body;
+	alignas(COLL_PIECE_ALIGN) char last[COLL_PIECE_ALIGN];
+	const char *data;
+	int ret = ops_of(task)->view(task->xfer.peer, offer, task->len, &data);
+
+	if (ret)
+		return ret;
+	coll_task_absorb(task, 0, data, body);
+	if (task->missing != rest)
+		return -FI_ENOMEM;
+	memcpy(last, data + body, rest);
+	if (!ops_of(task)->offer_stands(task->xfer.peer, offer))
+		return -FI_ECANCELED;
+	return coll_task_absorb(task, body, last, rest) ? 0 : -FI_ENOMEM;
+}
+
 /* Whatever is not pulled is sent instead. The receive lasts until its sender is sure to know. */
 static void pull(struct coll_task *task, const struct coll_offer *offer)
 {
-	struct coll_pool *pool = &task->run->group->engine->pool;
 	struct coll_xfer *xfer = &task->xfer;
-	char *bounce;
 	int ret;
 
 	prepare_xfer(task);
-	bounce = xfer->indirect ? coll_pool_get(pool, PULL_STEP) : NULL;
-	ret = xfer->indirect && !bounce
-		      ? COLL_REFUSE(FI_ENOMEM, FI_LOG_EP_DATA,
-				    "single copy is not used for a message: out of memory")
-		      : pull_in_steps(task, offer, bounce);
-	if (bounce)
-		coll_pool_put(pool, bounce, PULL_STEP);
+	ret = offer->heap_inode && task->len && ops_of(task)->view ? view_offer(task, offer)
+								   : copy_offer(task, offer);
 	if (ret) {
 		clear_to_send(task, (struct coll_cts){ .pulled = xfer->len - task->missing,
 						       .cannot_pull = ret == -FI_EOPNOTSUPP });
@@ -251,7 +304,8 @@ static void hear_cts(struct coll_task *task, const struct coll_msg *msg)
 	coll_credit_forgive(task->member);
 	xfer->cookie = cts.cookie;
 	xfer->moved = cts.pulled;
-	xfer->peer->pulls &= !cts.cannot_pull;
+	if (cts.cannot_pull)
+		*(task->offered_heap ? &xfer->peer->views : &xfer->peer->pulls) = false;
 	task->run->group->moves++;
 	transmit(task, COLL_MSG_DATA);
 }

@@ -75,7 +75,7 @@ struct coll_task {
 	enum coll_status status;
 	uint32_t predecessors;
 	uint8_t kind;
-	bool message_left, has_successors;
+	bool message_left, has_successors, offered_heap;
 	/* What its own length adds to the request's signature. */
 	uint32_t own_signature;
 	/* What it sends or fills, and its operands. */
@@ -112,6 +112,8 @@ struct coll_run {
 	bool is_last, traced, is_deferred;
 	/* It waits for the request's other runs to catch up. */
 	bool held_back;
+	/* Its window of short floats has yet to be narrowed. */
+	bool is_wide;
 	uint64_t window, content;
 	/* The request's bytes, if its tasks lie as they would in any first window of that many. */
 	size_t laid_out_for;

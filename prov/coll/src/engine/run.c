@@ -45,6 +45,11 @@ static struct coll_task *final_copy_of(struct coll_run *run, const struct coll_i
 		       : NULL;
 }
 
+static size_t buffer_of(const struct coll_run *run, const struct coll_range *range)
+{
+	return run->request->schedule->widening ? COLL_SCRATCH : MIN(range->buffer, COLL_SCRATCH);
+}
+
 static void bind_task(struct coll_run *run, struct coll_task *task, const struct coll_item *item)
 {
 	struct coll_group *group = run->group;
@@ -58,9 +63,9 @@ static void bind_task(struct coll_run *run, struct coll_task *task, const struct
 	task->kernel = kernel_of(item, run->request->reduction);
 	task->message_left = item->flags & COLL_MESSAGE_LEFT;
 	task->has_successors = item->successor_count;
-	task->data.buffer = MIN(data_of(item)->buffer, COLL_SCRATCH);
-	task->left.buffer = MIN(item->src.buffer, COLL_SCRATCH);
-	task->right.buffer = MIN(right_of(item)->buffer, COLL_SCRATCH);
+	task->data.buffer = buffer_of(run, data_of(item));
+	task->left.buffer = buffer_of(run, &item->src);
+	task->right.buffer = buffer_of(run, right_of(item));
 	task->own_signature = 0;
 	task->final_copy = final_copy_of(run, item);
 	if (!coll_item_is_message(item))
@@ -104,7 +109,7 @@ static COLL_HOT struct grid grid_of(const struct coll_request *request, uint64_t
 	size_t start = window * schedule->window,
 	       block = MIN(request->bytes - start, schedule->window);
 	size_t limit = block, parts = request->plan->parts;
-	size_t element_size = schedule->reduction.element_size;
+	size_t element_size = schedule->element_size;
 
 	if (!schedule->vector)
 		return (struct grid){ start, block, request->bytes, SIZE_MAX };
@@ -113,11 +118,32 @@ static COLL_HOT struct grid grid_of(const struct coll_request *request, uint64_t
 	return (struct grid){ start, block, block, limit };
 }
 
+static uint32_t blocks_in(const struct coll_request *request, enum coll_buffer buffer)
+{
+	const struct coll_schedule *schedule = request->schedule;
+	uint32_t blocks = buffer == COLL_INPUT ? schedule->input_blocks : schedule->result_blocks;
+
+	return schedule->vector ? blocks * request->plan->parts : blocks;
+}
+
+/* Scratch has the plan's lanes; and then, of short floats, the window's input and its result. */
+static size_t first_block_of(const struct coll_request *request, uint32_t buffer)
+{
+	size_t lanes = buffer < COLL_SCRATCH ? request->plan->scratch_lanes : buffer - COLL_SCRATCH;
+
+	return lanes * request->plan->scratch_width +
+	       (buffer == COLL_RESULT ? blocks_in(request, COLL_INPUT) : 0);
+}
+
 /* For the first window, which is the largest. */
 static size_t scratch_size(const struct coll_request *request)
 {
-	return grid_of(request, 0).block * request->plan->scratch_lanes *
-	       request->plan->scratch_width;
+	uint8_t widening = request->schedule->widening;
+	size_t blocks =
+		widening ? first_block_of(request, COLL_RESULT) + blocks_in(request, COLL_RESULT)
+			 : first_block_of(request, COLL_INPUT);
+
+	return blocks ? grid_of(request, 0).block * blocks << widening : 0;
 }
 
 /* Plans for blocks that vary name one at a time. */
@@ -143,10 +169,8 @@ static COLL_HOT size_t length_of(const struct coll_request *request, const struc
 static COLL_HOT size_t offset_of(const struct coll_request *request, const struct grid *grid,
 				 const struct coll_range *range, bool varies)
 {
-	size_t lane = range->buffer - COLL_SCRATCH;
-
 	if (coll_unlikely(range->buffer >= COLL_SCRATCH))
-		return (lane * request->plan->scratch_width + range->first) * grid->block;
+		return (first_block_of(request, range->buffer) + range->first) * grid->block;
 	return grid->start +
 	       (varies ? span_of(request, range)->offset : range->first * grid->stride);
 }
@@ -175,12 +199,69 @@ static COLL_HOT void lay_out(struct coll_run *run, uint64_t window, bool varies)
 	run->laid_out_for = window || varies ? SIZE_MAX : request->bytes;
 }
 
+static size_t wide_offset_of(const struct coll_request *request, const struct grid *grid,
+			     const struct coll_range *range)
+{
+	return (first_block_of(request, range->buffer) + range->first) * grid->block
+	       << request->schedule->widening;
+}
+
+/* Widens the window's input, or narrows its result. */
+static void convert(const struct coll_run *run, enum coll_buffer buffer)
+{
+	const struct coll_request *request = run->request;
+	const struct coll_schedule *schedule = request->schedule;
+	struct grid grid = grid_of(request, run->window);
+	bool varies = request->rank_spans;
+
+	for (uint32_t block = 0; block < blocks_in(request, buffer); block++) {
+		struct coll_range range = { buffer, block, 1 };
+		size_t count = length_of(request, &grid, &range, varies) / schedule->element_size;
+		void *own = (void *) (request->buffers[buffer] +
+				      offset_of(request, &grid, &range, varies));
+		void *wide = (void *) (run->buffers[COLL_SCRATCH] +
+				       wide_offset_of(request, &grid, &range));
+
+		if (count && buffer == COLL_INPUT)
+			schedule->conversion.widen(wide, own, NULL, count, NULL);
+		else if (count)
+			schedule->conversion.narrow(own, wide, NULL, count, NULL);
+	}
+}
+
+/* Every such window pauses at its end, where it is narrowed. */
+static COLL_COLD void widen_window(struct coll_run *run)
+{
+	const struct coll_request *request = run->request;
+	struct grid grid = grid_of(request, run->window);
+
+	for (struct coll_task *task = run->tasks; task < run->tasks + run->task_count; task++) {
+		task->len <<= request->schedule->widening;
+		task->data.offset = wide_offset_of(request, &grid, data_of(task->item));
+		task->left.offset = wide_offset_of(request, &grid, &task->item->src);
+		task->right.offset = wide_offset_of(request, &grid, right_of(task->item));
+	}
+	run->is_wide = true;
+	run->is_last = false;
+	run->laid_out_for = SIZE_MAX;
+	convert(run, COLL_INPUT);
+}
+
+bool coll_run_narrow(struct coll_run *run)
+{
+	convert(run, COLL_RESULT);
+	run->is_wide = false;
+	return run->window + run->request->depth >= run->request->windows;
+}
+
 void coll_run_lay_out(struct coll_run *run, uint64_t window)
 {
 	if (run->request->rank_spans)
 		lay_out(run, window, true);
 	else
 		lay_out(run, window, false);
+	if (coll_unlikely(run->request->schedule->widening))
+		widen_window(run);
 }
 
 void coll_run_release_scratch(struct coll_pool *pool, struct coll_run *run)
@@ -195,7 +276,7 @@ void coll_run_release_scratch(struct coll_pool *pool, struct coll_run *run)
 bool coll_run_prepare(struct coll_group *group, struct coll_request *request, uint32_t index)
 {
 	struct coll_run *run = request->runs[index] ?: create(group, request);
-	size_t size = request->plan->scratch_lanes ? scratch_size(request) : 0;
+	size_t size = scratch_size(request);
 
 	request->runs[index] = run;
 	if (!run)

@@ -17,6 +17,8 @@ static inline size_t coll_run_size(const struct coll_plan *plan)
 	return sizeof(struct coll_run) + plan->item_count * sizeof(struct coll_task);
 }
 
+/* Gives the caller the result of a window of short floats. Returns whether it was the last. */
+bool coll_run_narrow(struct coll_run *run);
 void coll_run_release_scratch(struct coll_pool *pool, struct coll_run *run);
 void coll_run_free(struct coll_pool *pool, struct coll_run *run);
 /* With its runs. */

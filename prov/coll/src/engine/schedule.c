@@ -143,12 +143,24 @@ static void choose(struct coll_schedule *schedule, const struct coll_chooser *ch
 			 &schedule->call, choice);
 	schedule->min_count = choice->min_count;
 	schedule->max_count = MIN(choice->max_count, largest_count);
-	schedule->window =
-		element_size * (choice->one_window ? MAX(schedule->max_count, 1) : choice->window);
+	schedule->window = schedule->element_size *
+			   (choice->one_window ? MAX(schedule->max_count, 1) : choice->window);
 	schedule->whole_elements = powerof2(element_size) && element_size < COLL_PIECE_ALIGN;
 	schedule->element_shift = __builtin_ctzll(element_size);
 	schedule->signature =
 		coll_hash(&schedule->call_key, sizeof(schedule->call_key), choice->index);
+}
+
+static void widen_short_floats(struct coll_schedule *schedule, const struct coll_what *what,
+			       uint32_t members)
+{
+	schedule->conversion = coll_conversion_for(what->datatype, what->op, members);
+	if (!schedule->conversion.widen)
+		return;
+	coll_reduction_init(&schedule->reduction, FI_FLOAT, what->op, members);
+	schedule->widening = __builtin_ctzll(sizeof(float) / schedule->element_size);
+	schedule->call.element_size = sizeof(float);
+	schedule->call.staged = true;
 }
 
 int coll_schedule_make(struct coll_schedules *cache, const struct coll_chooser *chooser,
@@ -177,12 +189,15 @@ int coll_schedule_make(struct coll_schedules *cache, const struct coll_chooser *
 					    .call_key = coll_call_key(what, user_op),
 					    .refs = 1,
 					    .max_elements = PTRDIFF_MAX / reduction.element_size,
+					    .element_size = reduction.element_size,
 					    .reduction = reduction,
 					    .call = { .kind = what->kind,
 						      .root = what->root,
 						      .count = count,
 						      .element_size = reduction.element_size,
 						      .commutative = reduction.commutative } };
+	if (coll_kind_is(what->kind, COLL_KIND_REDUCES))
+		widen_short_floats(schedule, what, size);
 	lay_out_buffers(schedule, &chooser->shape);
 	choose(schedule, chooser, cache->rules, schedule->max_elements / blocks);
 	schedule->is_deferred =
@@ -196,7 +211,7 @@ int coll_schedule_make(struct coll_schedules *cache, const struct coll_chooser *
 int coll_schedule_plan(struct coll_schedules *cache, const struct coll_chooser *chooser,
 		       struct coll_schedule *schedule, bool in_place)
 {
-	schedule->call.in_place = in_place;
+	schedule->call.in_place = in_place && !schedule->widening;
 	return coll_algo_plan(cache->plans, &chooser->shape, &schedule->call, &schedule->choice,
 			      &schedule->plans[in_place]);
 }

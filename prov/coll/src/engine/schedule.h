@@ -44,6 +44,13 @@ struct coll_schedule {
 	bool whole_elements;
 	uint8_t element_shift;
 	bool is_deferred;
+	/*
+	 * Short floats are reduced as floats, in scratch, where they take 2^widening times the
+	 * bytes. Tasks and `reduction` have those sizes, and all else the caller's.
+	 */
+	uint8_t widening;
+	struct coll_conversion conversion;
+	size_t element_size;
 	/* Bytes of the vector, or of each block, in one window. */
 	size_t window;
 	/* Out of place, and in place; each is built when it is first needed. */

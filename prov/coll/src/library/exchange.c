@@ -5,7 +5,10 @@
 #include "engine/engine.h"
 #include "engine/executor.h"
 #include "engine/failure.h"
+#include "engine/unexpected.h"
+#include "library/error.h"
 #include "library/instance.h"
+#include "library/progress.h"
 #include "library/request.h"
 
 /* The blocks of one direction. */
@@ -190,4 +193,54 @@ int coll_exchange_post(struct ofi_coll_comm *comm, const struct ofi_coll_call *c
 	}
 	coll_request_count_down(request);
 	return 0;
+}
+
+static bool has_unmatched_send(struct coll_group *pair)
+{
+	uint32_t seq = pair->seq + pair->outstanding;
+	const struct coll_unexpected *message = *coll_unexpected_bucket(pair, seq);
+
+	while (message && message->hdr.seq != seq)
+		message = message->next;
+	return message;
+}
+
+static int probe(struct ofi_coll_comm *comm, int tag, int *found)
+{
+	struct coll_group *group = &comm->membership.group;
+	int own = (int) coll_group_rank(group);
+	bool has_senders = false;
+
+	for (int rank = 0; rank < (int) coll_group_size(group); rank++) {
+		struct ofi_coll_comm *pair;
+		int ret = rank == own ? 0 : find_pair(comm, false, rank, tag, &pair);
+
+		if (ret)
+			return coll_error_from_core(ret);
+		if (rank == own)
+			continue;
+		if (has_unmatched_send(&pair->membership.group)) {
+			*found = rank;
+			return 0;
+		}
+		has_senders |= !group->members[rank].peer->gone;
+		coll_peer_await(group->members[rank].peer);
+	}
+	if (coll_group_is_broken(group))
+		return coll_error_set(ECANCELED, "probe: the communicator is broken");
+	return has_senders ? 0 : coll_error_set(ECONNRESET, "probe: no other rank is left");
+}
+
+int ofi_coll_probe(struct ofi_coll_comm *comm, int tag, int *rank)
+{
+	int ret;
+
+	if (!comm || !rank || tag < 0)
+		return coll_error_set(EINVAL, "probe: a pointer is NULL, or the tag is negative");
+	*rank = OFI_COLL_ANY_RANK;
+	coll_library_poll(comm->library);
+	coll_library_enter(comm->library);
+	ret = probe(comm, tag, rank);
+	coll_library_leave(comm->library);
+	return ret;
 }

@@ -149,13 +149,14 @@ void coll_library_wait(struct coll_library *library, const int *flag)
 	}
 }
 
-void coll_library_poll(struct coll_library *library)
+bool coll_library_poll(struct coll_library *library)
 {
-	bool yields = false;
+	bool moved = false, yields = false;
 
 	run_host(library);
 	if (try_enter(library)) {
-		if (drive(library, NULL))
+		moved = drive(library, NULL);
+		if (moved)
 			library->patience.polls = 0;
 		else
 			yields = coll_patience_is_spent(&library->patience,
@@ -164,6 +165,7 @@ void coll_library_poll(struct coll_library *library)
 	}
 	if (yields)
 		sched_yield();
+	return moved;
 }
 
 void coll_library_linger(struct coll_library *library, uint64_t most_ms)
@@ -184,6 +186,11 @@ int ofi_coll_progress(struct ofi_coll_comm *comm)
 		return 0;
 	drive(comm->library, NULL);
 	return coll_library_leave(comm->library);
+}
+
+int ofi_coll_poll(struct ofi_coll_comm *comm)
+{
+	return comm && coll_library_poll(comm->library);
 }
 
 void ofi_coll_wait_for(struct ofi_coll_comm *comm, const int *flag)

@@ -32,8 +32,8 @@ static COLL_HOT int coll_library_leave(struct coll_library *library)
 
 /* It is entered, and has been left by the time that the flag is not 0. */
 void coll_library_wait(struct coll_library *library, const int *flag);
-/* Polls once, and gives the host its turn. It is not entered. */
-void coll_library_poll(struct coll_library *library);
+/* Polls once, and gives the host its turn. It is not entered. Returns whether anything moved. */
+bool coll_library_poll(struct coll_library *library);
 /* Gives messages that no call waits for a while to leave. It is entered, and stays so. */
 void coll_library_linger(struct coll_library *library, uint64_t most_ms);
 

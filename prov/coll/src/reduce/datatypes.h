@@ -39,14 +39,17 @@ struct coll_format {
 	ROW(uint128, FI_UINT128, 16, BITWISE, COLL_UNSIGNED, 128, 0)                 \
 	ROW(float32, FI_FLOAT, 4, REAL, COLL_IEEE, 32, 23)                           \
 	ROW(float64, FI_DOUBLE, 8, REAL, COLL_IEEE, 64, 52)                          \
-	ROW(float16, FI_COLL_FLOAT16, 2, REAL, COLL_IEEE, 16, 10)                    \
-	ROW(bfloat16, FI_COLL_BFLOAT16, 2, REAL, COLL_IEEE, 16, 7)                   \
-	ROW(e4m3, FI_COLL_FLOAT8_E4M3, 1, REAL, COLL_FINITE, 8, 3)                   \
-	ROW(e5m2, FI_COLL_FLOAT8_E5M2, 1, REAL, COLL_IEEE, 8, 2)                     \
+	COLL_SHORT_FLOATS(ROW)                                                       \
 	ROW(complex32, FI_FLOAT_COMPLEX, 8, COMPLEX, COLL_IEEE, 32, 23)              \
 	ROW(complex64, FI_DOUBLE_COMPLEX, 16, COMPLEX, COLL_IEEE, 64, 52)            \
 	ROW(long_real, FI_LONG_DOUBLE, sizeof(long double), SCALAR, COLL_IEEE, 0, 0) \
 	ROW(long_complex, FI_LONG_DOUBLE_COMPLEX, 2 * sizeof(long double), SCALAR, COLL_IEEE, 0, 0)
+
+#define COLL_SHORT_FLOATS(ROW)                                     \
+	ROW(float16, FI_COLL_FLOAT16, 2, REAL, COLL_IEEE, 16, 10)  \
+	ROW(bfloat16, FI_COLL_BFLOAT16, 2, REAL, COLL_IEEE, 16, 7) \
+	ROW(e4m3, FI_COLL_FLOAT8_E4M3, 1, REAL, COLL_FINITE, 8, 3) \
+	ROW(e5m2, FI_COLL_FLOAT8_E5M2, 1, REAL, COLL_IEEE, 8, 2)
 
 /* Datatypes index tables, and are all below this. */
 #define COLL_DATATYPE_LIMIT 32

@@ -110,3 +110,13 @@ int coll_reduction_init(struct coll_reduction *reduction, enum fi_datatype datat
 {
 	return coll_reduction_init_with(best_isa->kernels, reduction, datatype, op, members);
 }
+
+struct coll_conversion coll_conversion_for(enum fi_datatype datatype, enum fi_op op,
+					   uint32_t members)
+{
+	if (members <= 2 || !coll_datatype_size(datatype) ||
+	    (op != FI_SUM && op != FI_PROD && op != FI_COLL_AVG))
+		return (struct coll_conversion){ 0 };
+	return (struct coll_conversion){ (*best_isa->kernels)[datatype][COLL_COLUMN_WIDEN],
+					 (*best_isa->kernels)[datatype][COLL_COLUMN_NARROW] };
+}

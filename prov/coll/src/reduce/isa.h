@@ -11,6 +11,9 @@ enum {
 	COLL_COLUMN_MINLOC = FI_BXOR + 1,
 	COLL_COLUMN_MAXLOC,
 	COLL_COLUMN_AVG,
+	/* Conversions of `left`, to float and back. */
+	COLL_COLUMN_WIDEN,
+	COLL_COLUMN_NARROW,
 	COLL_COLUMNS,
 };
 

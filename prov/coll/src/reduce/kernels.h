@@ -9,6 +9,7 @@
 #ifndef COLL_KERNELS_H
 #define COLL_KERNELS_H
 
+#include "reduce/conversions.h"
 #include "reduce/isa.h"
 #include "reduce/operations.h"
 
@@ -162,7 +163,9 @@ INLINE void run(step_fn step, enum fi_datatype datatype, int column, size_t size
 #define LIST_KERNELS(name, datatype, size, family, ...) family##_OPS(LIST_KERNEL, name, datatype)
 
 COLL_DATATYPES(DEFINE_KERNELS)
+COLL_SHORT_FLOATS(DEFINE_CONVERSIONS)
 
-const coll_kernel_table KERNELS = { COLL_DATATYPES(LIST_KERNELS) };
+const coll_kernel_table KERNELS = { COLL_DATATYPES(LIST_KERNELS)
+					    COLL_SHORT_FLOATS(LIST_CONVERSIONS) };
 
 #endif

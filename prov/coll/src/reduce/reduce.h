@@ -49,6 +49,18 @@ int coll_reduction_init(struct coll_reduction *reduction, enum fi_datatype datat
 void coll_reduction_init_user(struct coll_reduction *reduction, fi_coll_user_fn fn, void *context,
 			      size_t element_size, bool commutative);
 
+/* Between a short float and float. The kernels read only `left`. */
+struct coll_conversion {
+	coll_kernel_fn widen, narrow;
+};
+
+/*
+ * Both are NULL unless the reduction would round more than once in its own datatype, and is
+ * therefore to be done in float.
+ */
+struct coll_conversion coll_conversion_for(enum fi_datatype datatype, enum fi_op op,
+					   uint32_t members);
+
 /* The instruction set that this process's kernels use: "avx512", "avx2", "neon" or "portable". */
 const char *coll_reduce_isa(void);
 

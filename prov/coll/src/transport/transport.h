@@ -39,8 +39,8 @@ struct coll_peer {
 	bool gone;
 	/* What is sent to it leaves with no further poll: no connection has to be made first. */
 	bool connected;
-	/* It may be offered a buffer to pull from. */
-	bool pulls;
+	/* It may be offered a buffer to pull from; and one in the heap, to read in place. */
+	bool pulls, views;
 	/* Our cache is no nearer to it than memory is. */
 	bool far;
 	/* How many of the user's groups that span nodes have it. */
@@ -139,6 +139,11 @@ struct coll_transport_ops {
 	/* -FI_EOPNOTSUPP if it will never work with this peer. Any error leaves `to` undefined. */
 	int (*pull)(struct coll_peer *peer, const struct coll_offer *offer, size_t offset, void *to,
 		    size_t len);
+	/* For an offer from the heap, with the errors of `pull`. */
+	int (*view)(struct coll_peer *peer, const struct coll_offer *offer, size_t len,
+		    const char **data);
+	/* Whether all that has been read through a view so far was the sender's data. */
+	bool (*offer_stands)(struct coll_peer *peer, const struct coll_offer *offer);
 
 	/*
 	 * Where notices can be lost, and sweeps do not find every death unasked: has those that

@@ -63,12 +63,15 @@ struct coll_hdr {
 /* Where the receiver may pull a message from, for as long as the generation lasts. */
 struct coll_offer {
 	uint64_t address, generation;
+	/* Unless the inode is 0, the address is an offset in the sender's heap (base/heap.h). */
+	uint64_t heap_inode, heap_fd;
 };
 
 struct coll_cts {
 	/* The transport's name for the receive, or 0. */
 	uint64_t cookie;
-	/* How much of an offer the receiver has pulled already; and that it never can again. */
+	/* How much of an offer the receiver has pulled; and that it never can take one of its kind.
+	 */
 	uint32_t pulled, cannot_pull;
 };
 

@@ -112,9 +112,11 @@ Test(layout, the_message_header_is_that_of_this_wire_version)
 	      VALUE(COLL_MSG_PULLED, 3), VALUE(COLL_MSG_LATE, 4), VALUE(COLL_MSG_BREAK, 5),
 	      VALUE(COLL_MSG_PROBE, 6), VALUE(COLL_MSG_ALIVE, 7), VALUE(COLL_MSG_RECALL, 8),
 	      VALUE(COLL_MSG_RECALLED, 9));
-	CHECK(SIZE(coll_offer, 16),
+	CHECK(SIZE(coll_offer, 32),
 	      FIELD(coll_offer, address, 0, 8),
 	      FIELD(coll_offer, generation, 8, 8),
+	      FIELD(coll_offer, heap_inode, 16, 8),
+	      FIELD(coll_offer, heap_fd, 24, 8),
 	      SIZE(coll_cts, 16),
 	      FIELD(coll_cts, cookie, 0, 8),
 	      FIELD(coll_cts, pulled, 8, 4),

@@ -156,7 +156,8 @@ static bool sim_expect(struct coll_xfer *xfer, bool asked)
 static struct coll_offer sim_offer(struct coll_peer *peer, const void *buf)
 {
 	peer_of(peer)->generation += !sim_random(16);
-	return (struct coll_offer){ (uintptr_t) buf, peer_of(peer)->generation };
+	return (struct coll_offer){ .address = (uintptr_t) buf,
+				    .generation = peer_of(peer)->generation };
 }
 
 static void sim_revoke(struct coll_peer *peer)

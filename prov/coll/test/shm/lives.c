@@ -156,7 +156,7 @@ Test(lives, a_child_of_fork_does_not_hide_its_parent_s_death)
 Test(lives, a_child_of_fork_does_not_pass_for_its_parent_in_a_pull)
 {
 	pid_t child, parent = start_member_with_child(false, &child);
-	const struct coll_offer offered = { (uintptr_t) message(0), 0 };
+	const struct coll_offer offered = { .address = (uintptr_t) message(0) };
 
 	cr_assert_eq(pull(offered, 0), 0);
 	/* As if the parent's pid had been used again. */

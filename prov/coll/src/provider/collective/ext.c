@@ -2,6 +2,7 @@
 /* The table of fi_ext_coll.h. */
 #include "provider/collective/ext.h"
 
+#include "base/heap.h"
 #include "engine/failure.h"
 #include "engine/group.h"
 #include "provider/collective/mc.h"
@@ -306,6 +307,21 @@ static int flight_record(struct fid_ep *ep, struct fi_coll_record *records, size
 	return leave(&visit, 0);
 }
 
+static int mem_alloc(size_t size, void **buf)
+{
+	if (!buf)
+		return COLL_REFUSE_NULL(FI_LOG_MR);
+	*buf = coll_heap_alloc(size);
+	return *buf ? 0 : -FI_ENOMEM;
+}
+
+static int mem_free(void *buf)
+{
+	if (!buf || coll_heap_free(buf))
+		return 0;
+	return COLL_REFUSE(FI_EINVAL, FI_LOG_MR, "the buffer is not from mem_alloc");
+}
+
 static struct fi_coll_ops ext_ops = {
 	.size = sizeof(struct fi_coll_ops),
 	.version = FI_COLL_OPS_VERSION,
@@ -330,6 +346,8 @@ static struct fi_coll_ops ext_ops = {
 	.duplicate = coll_mc_duplicate,
 	.split = coll_mc_split,
 	.flight_record = flight_record,
+	.mem_alloc = mem_alloc,
+	.mem_free = mem_free,
 };
 
 int coll_ext_open(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)

@@ -40,7 +40,8 @@ static _Atomic uint64_t *own_generation(struct coll_peer *peer)
 
 struct coll_offer coll_shm_offer(struct coll_peer *peer, const void *buf)
 {
-	return (struct coll_offer){ (uintptr_t) buf, *own_generation(peer) };
+	return (struct coll_offer){ .address = (uintptr_t) buf,
+				    .generation = *own_generation(peer) };
 }
 
 void coll_shm_revoke(struct coll_peer *peer)
@@ -48,6 +49,13 @@ void coll_shm_revoke(struct coll_peer *peer)
 	++*own_generation(peer);
 	/* The increment alone would not hold back the caller's next writes to the buffer on Arm. */
 	atomic_thread_fence(memory_order_seq_cst);
+}
+
+bool coll_shm_offer_stands(struct coll_peer *peer, const struct coll_offer *offer)
+{
+	/* Pairs with coll_shm_revoke: whoever read a later write reads the new generation. */
+	atomic_thread_fence(memory_order_acquire);
+	return coll_shm_peer_of(peer)->entry->generation == offer->generation;
 }
 
 static int refuse(struct coll_shm_peer *peer, int err, const char *reason)
@@ -76,9 +84,7 @@ int coll_shm_pull(struct coll_peer *base, const struct coll_offer *offer, size_t
 	if (!peer->pid)
 		return refuse(peer, -FI_EOPNOTSUPP, "it is in another pid namespace");
 	err = process_vm_readv(peer->pid, local, 2, remote, 2, 0) < 0 ? errno : EFAULT;
-	/* Pairs with coll_shm_revoke: whoever read a later write reads the new generation. */
-	atomic_thread_fence(memory_order_acquire);
-	if (peer->entry->generation != offer->generation || err == ESRCH)
+	if (!coll_shm_offer_stands(base, offer) || err == ESRCH)
 		return -FI_ECANCELED;
 	if (id == peer->entry->id)
 		return 0;

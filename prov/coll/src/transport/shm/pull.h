@@ -11,6 +11,7 @@ void coll_pull_cleanup(struct coll_shm *shm);
 
 struct coll_offer coll_shm_offer(struct coll_peer *peer, const void *buf);
 void coll_shm_revoke(struct coll_peer *peer);
+bool coll_shm_offer_stands(struct coll_peer *peer, const struct coll_offer *offer);
 int coll_shm_pull(struct coll_peer *peer, const struct coll_offer *offer, size_t offset, void *to,
 		  size_t len);
 

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "transport/shm/lock.h"
 #include "transport/shm/socket.h"
+#include "transport/shm/view.h"
 
 /* So that a program that joins and closes, over and over, pays for its segments only once. */
 #define UNUSED_KEPT 4
@@ -60,6 +61,7 @@ static void init_peer(struct coll_segment *segment, uint32_t index)
 	coll_peer_init(&peer->base, &segment->shm->base);
 	peer->base.gone = index == segment->own_index;
 	peer->base.connected = true;
+	peer->base.views = true;
 	peer->base.pulls = segment->shm->private_id;
 	peer->in = channel_of(segment, index, segment->own_index);
 	peer->out = channel_of(segment, segment->own_index, index);
@@ -259,8 +261,10 @@ struct coll_segment *coll_segment_get(struct coll_transport *shm, uint64_t id)
 
 static void detach(struct coll_segment *segment, enum coll_presence presence)
 {
-	for (uint32_t i = 0; i < segment->geometry.members; i++)
+	for (uint32_t i = 0; i < segment->geometry.members; i++) {
 		coll_list_remove(&segment->peers[i].base.awaited);
+		coll_view_close(&segment->peers[i]);
+	}
 	/* A child of fork that cleans up as it exits does not speak for its parent. */
 	if (getpid() == segment->shm->pid)
 		coll_segment_own_entry(segment)->presence = presence;

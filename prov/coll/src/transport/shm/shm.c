@@ -12,6 +12,7 @@
 #include "transport/shm/segment.h"
 #include "transport/shm/send.h"
 #include "transport/shm/socket.h"
+#include "transport/shm/view.h"
 
 static int shm_arm(struct coll_transport *transport)
 {
@@ -52,6 +53,8 @@ static const struct coll_transport_ops shm_ops = {
 	.offer = coll_shm_offer,
 	.revoke = coll_shm_revoke,
 	.pull = coll_shm_pull,
+	.view = coll_shm_view,
+	.offer_stands = coll_shm_offer_stands,
 	.poll = coll_shm_poll,
 	.sweep = coll_shm_sweep,
 	.arm = shm_arm,

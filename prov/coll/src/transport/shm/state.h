@@ -36,6 +36,9 @@ struct coll_shm_peer {
 	uint32_t last_woken, last_heartbeat;
 	pid_t pid; /* 0 until a pull needs it */
 	bool logged_pull;
+	/* Its heap, as far as that is mapped here; or NULL. */
+	char *heap;
+	size_t heap_size;
 
 	/* How many chunks it has yet to read; and by record, each one's index plus one. */
 	uint32_t chunk_count;
