@@ -74,6 +74,11 @@ def settle_setting(parser: argparse.ArgumentParser, arguments: argparse.Namespac
         arguments.setting = "node" if sweeps else "idle" if arguments.idle else "apps"
     setting = SETTINGS[arguments.setting]
     allowed = [*(APP_OPTIONS if setting.apps else SWEEP_OPTIONS), *["idle"] * bool(setting.idle)]
+    if arguments.setting == "pytorch":
+        allowed = []
+        given += [
+            name for name in ("peers", "commit", "against", "replay") if getattr(arguments, name)
+        ]
     for name in given:
         if name not in allowed:
             parser.error(f"--{name} does not apply to the setting {arguments.setting}")

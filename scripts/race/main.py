@@ -18,6 +18,7 @@ from . import (
     lineup,
     patterns,
     plot,
+    pytorch,
     report,
     samples,
     schedule,
@@ -120,6 +121,12 @@ def setting_of(batches: list[Sample]) -> str:
 def compare(args: Namespace) -> None:
     setting = SETTINGS[args.setting]
     stem = (args.output or args.build / "compare") / args.setting
+    if args.setting == "pytorch":
+        print(f"- processor: {processor_name(Path('/proc/cpuinfo').read_text())}", flush=True)
+        pytorch.race(
+            args.build.resolve(), args.ranks or setting.ranks, args.rounds or setting.rounds
+        )
+        return
     if args.replay:
         batches, notes = replay(args), f"From {args.replay}."
         recorded = SETTINGS[setting_of(batches)]
