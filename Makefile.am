@@ -35,6 +35,7 @@ include fabtests/Makefile.include
 include fabtests/strict/Makefile.include
 include util/Makefile.include
 include util/plan/Makefile.include
+include util/run/Makefile.include
 include examples/Makefile.include
 include mpi/Makefile.include
 include pytorch/Makefile.include
@@ -77,4 +78,4 @@ print-lint-flags:
 	@echo -std=gnu11 -D_GNU_SOURCE -DHAVE_CONFIG_H -I$(abs_builddir) $(CPPFLAGS) $(WARN_CFLAGS) \
 		-Iinclude -Iprov/coll/src -Iutil -Ifabtests -Impi -idirafter mpi/ompi/compat \
 		$(MPI_CPPFLAGS) $(PMIX_CFLAGS) -Wno-psabi \
-		'-DPROVIDER_DIR="."' '-DSTRICT_PROVIDER_DIR="."'
+		'-DSTRICT_PROVIDER_DIR="."'

@@ -1,117 +1,120 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Four ranks take steps that each end in an allreduce. One is killed on the way. The others
- * shrink the group, agree on where to resume, and finish.
+ * shrink their communicator, agree on where to resume, and finish.
  *
- *	FI_PROVIDER='tcp;ofi_rxm;ofi_coll' examples/shrink
+ *     cc shrink.c $(pkg-config --cflags --libs libofi_coll) -o shrink && ./shrink
  *
- * The set-up, which allreduce.c spells out, is left to util/launch.h and util/world.h.
+ * It forks its own ranks, since a launcher would end the whole job at the first death.
  */
 #include <err.h>
+#include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "world.h"
+#include <ofi_coll.h>
 
 #define RANKS 4
 #define STEPS 5
 #define VICTIM 2
 #define FATAL_STEP 3
-#define TIMEOUT_MS 5000
 
-static void check(const char *what, ssize_t ret)
+/* Where the ranks meet as they start. */
+static struct board {
+	pthread_barrier_t barrier;
+	char bytes[RANKS * 4096];
+} * board;
+
+static int allgather(void *rank, const void *own, void *all, size_t len)
 {
-	if (ret < 0)
-		errx(1, "%s: %s", what, fi_strerror(-ret));
+	if (RANKS * len > sizeof(board->bytes))
+		return 1;
+	memcpy(board->bytes + *(int *) rank * len, own, len);
+	pthread_barrier_wait(&board->barrier);
+	memcpy(all, board->bytes, RANKS * len);
+	pthread_barrier_wait(&board->barrier);
+	return 0;
 }
 
-/* The loss of a member gives false. Any other failure is fatal. */
+/* The death of a rank gives false. Any other failure is fatal. */
 static bool succeeded(int ret)
 {
-	if (ret != -FI_ECONNRESET && ret != -FI_ETIMEDOUT)
-		check("cannot recover", ret);
+	if (ret && ret != -ECONNRESET)
+		errx(1, "%s", ofi_coll_error());
 	return !ret;
 }
 
-/* Returns false if the group has broken. */
-static bool allreduce(struct world *world, int32_t mine, enum fi_op op, int32_t *result)
+static bool allreduce(struct ofi_coll_comm *comm, int own, enum ofi_coll_op op, int *result)
 {
-	struct fi_cq_entry done;
-	ssize_t ret;
-
-	check("fi_allreduce", fi_allreduce(world->ep, &mine, 1, NULL, result, NULL,
-					   fi_mc_addr(world->group), FI_INT32, op, 0, NULL));
-	ret = fi_cq_sread(world->cq, &done, 1, NULL, -1);
-	return succeeded(ret == 1 ? 0 : world_cq_failure(world, ret));
+	return succeeded(ofi_coll_allreduce(comm, &own, result, 1, OFI_COLL_INT32, op, NULL));
 }
 
-/* Returns false if another member was lost meanwhile. The new group can then be shrunk in turn. */
-static bool shrink(struct world *world)
+/* A collective can succeed on some ranks and fail on others, so resume at the earliest step. */
+static int recover(struct ofi_coll_comm **comm, int step)
 {
-	struct fid_mc *survivors;
-	int ret;
+	struct ofi_coll_comm *survivors;
+	int earliest;
 
-	check("shrink", world->ops->shrink(world->group, 0, &survivors, NULL));
-	ret = world_await_join(world);
-	/* After a failure it is the old group that is shrunk again. */
-	check("fi_close", fi_close(ret ? &survivors->fid : &world->group->fid));
-	if (!ret) {
-		world->group = survivors;
-		check("set_timeout", world->ops->set_timeout(world->group, TIMEOUT_MS));
-	}
-	return succeeded(ret);
-}
-
-/* A collective can succeed on some members and fail on others, so resume at the earliest step. */
-static int32_t recover(struct world *world, int32_t step)
-{
-	int32_t earliest;
-
-	while (!shrink(world) || !allreduce(world, step, FI_MIN, &earliest))
-		;
+	do {
+		while (!succeeded(ofi_coll_shrink(*comm, &survivors)))
+			;
+		ofi_coll_free(*comm);
+		*comm = survivors;
+	} while (!allreduce(*comm, step, OFI_COLL_MIN, &earliest));
 	return earliest;
 }
 
-static void take_steps(struct world *world)
+static int take_steps(int rank)
 {
-	int rank = world->launch->rank;
-	int32_t step = 1, sum = 0;
-	size_t members;
+	struct ofi_coll_config config = {
+		.rank = rank, .size = RANKS, .allgather = allgather, .context = &rank
+	};
+	struct ofi_coll_comm *comm;
+	int sum = 0;
 
-	/* On this node a death is noticed at once. A hang, or a remote death, may need this. */
-	check("set_timeout", world->ops->set_timeout(world->group, TIMEOUT_MS));
-	while (step <= STEPS) {
-		if (rank == VICTIM && step == FATAL_STEP) {
-			launch_expect_loss(world->launch, rank);
+	if (ofi_coll_init(&config, &comm))
+		errx(1, "%s", ofi_coll_error());
+	for (int step = 1; step <= STEPS;) {
+		if (rank == VICTIM && step == FATAL_STEP)
 			raise(SIGKILL);
-		}
-		if (allreduce(world, step * (rank + 1), FI_SUM, &sum))
+		if (allreduce(comm, step * (rank + 1), OFI_COLL_SUM, &sum))
 			step++;
 		else
-			step = recover(world, step);
+			step = recover(&comm, step);
 	}
-	check("group_size", world->ops->group_size(world->group, &members));
-	printf("rank %d: finished with %zu members, and the last sum is %d\n", rank, members, sum);
-}
-
-static int run_rank(struct launch *launch, void *unused)
-{
-	struct world_options blocking = { .cq_wait = FI_WAIT_UNSPEC };
-	struct fi_info *hints = world_hints(NULL);
-	struct world world;
-
-	check("world_hints", hints ? 0 : -FI_ENOMEM);
-	check("opening the endpoint", world_open(&world, launch, hints, &blocking));
-	fi_freeinfo(hints);
-	check("joining", world_join(&world, 0));
-	if (!world.ops)
-		errx(1, "set FI_PROVIDER to a stack that ends in ofi_coll");
-	take_steps(&world);
-	return world_close(&world);
+	printf("rank %d: finished with %d members, and the last sum is %d\n", rank,
+	       ofi_coll_size(comm), sum);
+	ofi_coll_free(comm);
+	return 0;
 }
 
 int main(void)
 {
-	return launch_run(&(struct launch_options){ .ranks = RANKS, .deadline = 60 }, run_rank,
-			  NULL);
+	pthread_barrierattr_t shared;
+	int status, finished = 0;
+
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	if (board == MAP_FAILED)
+		err(1, "mmap");
+	pthread_barrierattr_init(&shared);
+	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+	pthread_barrier_init(&board->barrier, &shared, RANKS);
+	for (int rank = 0; rank < RANKS; rank++) {
+		pid_t pid = fork();
+
+		if (pid < 0)
+			err(1, "fork");
+		if (!pid)
+			return take_steps(rank);
+	}
+	while (wait(&status) > 0)
+		finished += !status;
+	return finished != RANKS - 1;
 }

@@ -277,6 +277,16 @@ int ofi_coll_prepare(struct ofi_coll_comm *comm, const struct ofi_coll_call *cal
 int ofi_coll_start(struct ofi_coll_request *request);
 int ofi_coll_request_free(struct ofi_coll_request **request);
 
+/* For tools */
+
+/* A collective's index-th algorithm, and how often it has run. -ENODATA past the last. */
+int ofi_coll_algorithm(struct ofi_coll_comm *comm, enum ofi_coll_kind kind, size_t index,
+		       const char **name, uint64_t *calls);
+/* All ranks call it, in the order of their collectives. NULL returns to the usual choice. */
+int ofi_coll_force_algorithm(struct ofi_coll_comm *comm, enum ofi_coll_kind kind, const char *name);
+/* Counts, in the job's report, a call that the program has left to its MPI. */
+void ofi_coll_note_fallback(struct ofi_coll_comm *comm, const char *call, const char *reason);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

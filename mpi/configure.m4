@@ -43,6 +43,10 @@ AS_IF([test "$with_mpi" != no && test -n "$MPICC"], [
 			[have_ompi_component=yes])
 		AC_MSG_RESULT([$have_ompi_component])])
 
+	dnl Every other MPI that it works with has MPICH's binary interface.
+	AC_COMPUTE_INT([ompi_major], [OMPI_MAJOR_VERSION], [[#include <mpi.h>]], [ompi_major=])
+	AS_IF([test -n "$ompi_major"], [MPI_NAME=openmpi-$ompi_major], [MPI_NAME=mpich])
+
 	CPPFLAGS=$mpi_saved_CPPFLAGS
 	LIBS=$mpi_saved_LIBS])
 
@@ -53,5 +57,6 @@ AS_IF([test "$enable_ompi_component" = yes && test "$have_ompi_component" = no],
 
 AC_SUBST([MPI_CPPFLAGS])
 AC_SUBST([MPI_LIBS])
+AC_SUBST([MPI_NAME])
 AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
 AM_CONDITIONAL([HAVE_OMPI_COMPONENT], [test "$have_ompi_component" = yes])

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* fi_coll_record: prints the flight recorders of running processes, with no help from them. */
+#include "config.h"
+
 #include <err.h>
 #include <fcntl.h>
 #include <getopt.h>
@@ -102,11 +104,14 @@ int main(int argc, char **argv)
 {
 	static const struct option options[] = { { "calls", required_argument, NULL, 'n' },
 						 { "help", no_argument, NULL, 'h' },
+						 { "version", no_argument, NULL, 'V' },
 						 { 0 } };
 	size_t calls = DEFAULT_CALLS;
 	int option, status = EXIT_SUCCESS;
 
 	while ((option = getopt_long(argc, argv, "n:h", options, NULL)) != -1) {
+		if (option == 'V')
+			return puts("fi_coll_record (ofi_coll) " PACKAGE_VERSION) < 0;
 		if (option != 'n') {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;

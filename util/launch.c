@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The part of the launcher that both back ends share. */
+/* The part of the launcher that all back ends share. */
 #include "config.h"
 
 #include <err.h>
@@ -10,7 +10,7 @@
 
 bool launch_is_managed(void)
 {
-	return getenv("PMIX_RANK");
+	return getenv("PMIX_RANK") || getenv("PMI_FD");
 }
 
 int launch_run(const struct launch_options *options, launch_rank_fn rank_main, void *context)
@@ -19,6 +19,8 @@ int launch_run(const struct launch_options *options, launch_rank_fn rank_main, v
 	setlinebuf(stderr);
 	if (options->ranks)
 		return launch_fork_run(options, rank_main, context);
+	if (!getenv("PMIX_RANK"))
+		return launch_pmi_run(rank_main, context);
 #ifdef HAVE_PMIX
 	return launch_pmix_run(rank_main, context);
 #else

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The two ways in which launch_run can start a job. */
+/* The ways in which launch_run can start a job. */
 #ifndef LAUNCH_BACKEND_H
 #define LAUNCH_BACKEND_H
 
@@ -8,6 +8,7 @@
 #define LAUNCH_IDLE_NS 1000000
 
 int launch_fork_run(const struct launch_options *options, launch_rank_fn rank_main, void *context);
+int launch_pmi_run(launch_rank_fn rank_main, void *context);
 int launch_pmix_run(launch_rank_fn rank_main, void *context);
 
 #endif

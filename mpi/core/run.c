@@ -23,9 +23,22 @@ static _Atomic int64_t fell_back;
 /* Threads may lose a step. */
 static _Atomic uint32_t idle_calls;
 
-void coll_mpi_count_fallback(void)
+static const char *why_declined(const struct coll_mpi_comm *comm, enum ofi_coll_kind kind)
+{
+	if (!comm)
+		return "an intercommunicator, or one with ranks of another job or session";
+	if (coll_mpi_job.has_gpus)
+		return "a buffer is on a GPU, or may be and the call does not block";
+	if (kind < OFI_COLL_EXCHANGE && shapes[kind].reduces)
+		return "the operation does not suit the datatype, or an element is above 64 KiB";
+	return "an argument is not valid, or this MPI cannot drive nonblocking calls";
+}
+
+void coll_mpi_count_fallback(const char *name, const struct coll_mpi_comm *comm,
+			     enum ofi_coll_kind kind)
 {
 	coll_mpi_add(&fell_back, 1);
+	ofi_coll_note_fallback(coll_mpi_job.world, name, why_declined(comm, kind));
 }
 
 void ofi_coll_mpi_counts(uint64_t *carried_calls, uint64_t *fallbacks)

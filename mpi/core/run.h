@@ -16,7 +16,8 @@
 /* They order nothing. */
 extern _Atomic int64_t coll_mpi_carried, coll_mpi_pending;
 
-void coll_mpi_count_fallback(void);
+void coll_mpi_count_fallback(const char *name, const struct coll_mpi_comm *comm,
+			     enum ofi_coll_kind kind);
 /* For MPI's progress engine. Returns how many requests it completed. */
 int coll_mpi_progress(void);
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "comm.h"
 #include "device.h"
@@ -54,7 +55,7 @@ void coll_mpi_stop(void)
 	uint64_t carried, fell_back;
 
 	ofi_coll_mpi_counts(&carried, &fell_back);
-	if (coll_mpi_job.shell.verbose)
+	if (coll_mpi_job.shell.verbose || (!coll_mpi_job.shell.rank && getenv("OFI_COLL_SUMMARY")))
 		fprintf(stderr,
 			"ofi_coll: rank %d: %" PRIu64 " calls carried, %" PRIu64
 			" fell back (lower provider: %s)\n",

@@ -2,9 +2,12 @@
 /* Open MPI's coll/ofi component: its parameters, its start and its end. */
 #include "module.h"
 
+#include <dlfcn.h>
+
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/coll/base/coll_base_functions.h"
 #include "ompi/proc/proc.h"
+#include "opal/mca/installdirs/installdirs.h"
 #include "opal/runtime/opal_progress.h"
 #if OMPI_MAJOR_VERSION >= 5
 #include "opal/mca/pmix/pmix-internal.h"
@@ -22,7 +25,7 @@
 
 COLL_MPI_EXPORT extern mca_coll_base_component_t mca_coll_ofi_component;
 
-static int priority = 100, enable = 1, verbose, min_ranks = 1;
+static int priority = 100, enable, verbose, min_ranks = 1;
 static char *provider;
 static bool attempted, started;
 
@@ -33,8 +36,20 @@ static void add_parameter(const char *name, const char *help, mca_base_var_type_
 					value);
 }
 
+/* In Open MPI's own folder, every job loads it. */
+static bool was_asked_for(void)
+{
+	size_t len = strlen(opal_install_dirs.opallibdir);
+	Dl_info own;
+
+	return !dladdr(&priority, &own) ||
+	       strncmp(own.dli_fname, opal_install_dirs.opallibdir, len) != 0 ||
+	       own.dli_fname[len] != '/';
+}
+
 static int component_register(void)
 {
+	enable = was_asked_for();
 	add_parameter("priority", "Priority of the ofi coll component", MCA_BASE_VAR_TYPE_INT,
 		      &priority);
 	add_parameter("enable", "0 leaves all collectives to the other components",

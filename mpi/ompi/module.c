@@ -148,7 +148,7 @@ __attribute__((noinline)) static int prepare_persistent(coll_ofi_module_t *modul
                                                                                            \
 		if (ret != COLL_MPI_DECLINED)                                              \
 			return ret;                                                        \
-		coll_mpi_count_fallback();                                                 \
+		coll_mpi_count_fallback(#name, module->core, call_kind);                   \
 		return module->name(COLL_MPI_LIST names, module->name##_module);           \
 	}
 #define ENTRY_POINTS(name, Name, call_kind, params, names, fields)                                \

@@ -12,15 +12,6 @@
 #define PERSISTENT_NAME(Name, suffix) MPIX_##Name##_init##suffix
 #endif
 
-static int conclude(MPI_Comm handle, int ret)
-{
-	if (ret == COLL_MPI_DECLINED)
-		coll_mpi_count_fallback();
-	else
-		PMPI_Comm_call_errhandler(handle, ret);
-	return ret;
-}
-
 #define CAN_POST (coll_pmpi_hooked() && request)
 
 #define ENTRY_POINT(function, call_kind, fields, carry, params, names)                          \
@@ -31,7 +22,10 @@ static int conclude(MPI_Comm handle, int ret)
 		struct coll_mpi_comm *core = coll_pmpi_comm_find(comm);                         \
 		int ret = core ? (carry) : COLL_MPI_DECLINED;                                   \
                                                                                                 \
-		ret = ret ? conclude(comm, ret) : MPI_SUCCESS;                                  \
+		if (ret == COLL_MPI_DECLINED)                                                   \
+			coll_mpi_count_fallback(#function, core, call_kind);                    \
+		else if (ret)                                                                   \
+			PMPI_Comm_call_errhandler(comm, ret);                                   \
 		return ret == COLL_MPI_DECLINED ? COLL_PMPI_REAL(function)(COLL_MPI_LIST names) \
 						: ret;                                          \
 	}                                                                                       \

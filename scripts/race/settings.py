@@ -53,6 +53,7 @@ class Setting:
 
 PROVIDER_TARGET = "prov/coll/libcoll-fi.la"
 FIND_PROVIDER = {"FI_PROVIDER_PATH": "{build}/prov/coll/.libs"}
+# An earlier commit's fi_coll_bench runs on the provider.
 FABRIC = Config(env=FIND_PROVIDER, targets=(PROVIDER_TARGET,))
 
 OMPI4 = Config("ompi4", {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader"})

@@ -2,6 +2,7 @@
 /* All that surrounds the timing loop: buffers, warm-up, the clock, and agreeing on a time. */
 #include <err.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -25,7 +26,8 @@ void bench_close(struct bench *bench)
 
 static int reserve(struct bench *bench, size_t count)
 {
-	size_t page = sysconf(_SC_PAGESIZE), bytes = roundup(MAX(count, 1) * sizeof(float), page);
+	size_t page = sysconf(_SC_PAGESIZE),
+	       bytes = roundup(MAX(count, 1) * options_element_size(bench->options), page);
 
 	if (bytes <= bench->capacity)
 		return 0;
@@ -40,7 +42,7 @@ static int reserve(struct bench *bench, size_t count)
 	}
 	bench->capacity = bytes;
 	/* Take the page faults now: a short warm-up may not reach every page. */
-	data_fill(bench->result, bytes / sizeof(float), 0, 0);
+	memset(bench->result, 0, bytes);
 	return 0;
 }
 
@@ -60,7 +62,7 @@ int batch_time(struct bench *bench, const struct batch *batch, struct timing *ti
 		MIN(batch->calls, MAX(batch->calls / WARM_UP_SHARE, (size_t) bench->launch->size));
 	if (reserve(bench, MAX(send_count, data_result_count(bench, batch))))
 		return 1;
-	data_fill(bench->send, send_count, bench->launch->rank, ++bench->epoch);
+	data_fill(bench, bench->send, send_count, bench->launch->rank, ++bench->epoch);
 	if (bench->run(bench, &warm_up) || line_up(bench))
 		return 1;
 	data_spoil(bench, batch);

@@ -17,7 +17,7 @@
 /* Calls of one collective, back to back, with the root rotating from rank 0. */
 struct batch {
 	enum fi_coll_kind kind;
-	/* Floats in one member's block. */
+	/* Elements in one member's block; or the most, where blocks vary. */
 	size_t count;
 	unsigned long calls;
 	bool rewrite;
@@ -38,7 +38,9 @@ struct bench {
 	int (*run)(struct bench *bench, const struct batch *batch);
 	char description[256];
 
-	float *send, *result;
+	void *send, *result;
+	/* Room for the counts and offsets of a v-collective. */
+	size_t *arrays;
 	size_t capacity;
 	/* Names the contents of the send buffer. It is the same on every rank. */
 	uint32_t epoch;
@@ -60,7 +62,10 @@ const struct timing *timing_median(struct timing *timings, size_t count);
 /* data.c */
 size_t data_send_count(const struct bench *bench, const struct batch *batch);
 size_t data_result_count(const struct bench *bench, const struct batch *batch);
-void data_fill(float *buffer, size_t count, int rank, uint32_t epoch);
+/* What one rank has for another. Blocks lie `count` apart, but in reduce_scatterv with no gaps. */
+size_t data_block_count(const struct bench *bench, enum fi_coll_kind kind, size_t count, int from,
+			int to);
+void data_fill(const struct bench *bench, void *buffer, size_t count, int rank, uint32_t epoch);
 /* Spoils a few elements of the result: enough to expose calls that do nothing. */
 void data_spoil(struct bench *bench, const struct batch *batch);
 /* Checks what the batch that has just run left in the result. */

@@ -9,6 +9,7 @@
 
 #include "calibration.h"
 #include "clock.h"
+#include "library.h"
 #include "situation.h"
 
 #define LONG_BYTES ((size_t) 1 << 20)
@@ -36,21 +37,20 @@ static int time_message(struct bench *pair, size_t bytes, unsigned long calls, d
 }
 
 /* A pair cannot tell latency from overhead, so the latency gets half of a message's time. */
-static int measure_link(const struct bench *bench, const struct world *world, int partner,
-			bool on_node, struct rules_file *rules)
+static int measure_link(const struct bench *bench, int partner, bool on_node,
+			struct rules_file *rules)
 {
 	struct launch launch = { .rank = bench->launch->rank != 0, .size = 2 };
-	fi_addr_t addrs[] = { world->addrs[0], world->addrs[partner] };
-	struct world both = *world;
-	struct bench pair = {
-		.launch = &launch, .options = bench->options, .library = &both, .run = bench->run
-	};
+	struct bench pair = { .launch = &launch, .options = bench->options, .run = bench->run };
+	struct ofi_coll_comm *both;
 	double empty, full;
 	int failed;
 
-	both.launch = &launch;
-	both.addrs = addrs;
-	failed = world_join(&both, 0) || time_message(&pair, sizeof(float), 2000, &empty) ||
+	if (library_check(bench,
+			  ofi_coll_subset(bench->library, (int[]){ 0, partner }, 2, 0, &both)))
+		return 1;
+	pair.library = both;
+	failed = time_message(&pair, sizeof(float), 2000, &empty) ||
 		 time_message(&pair, LONG_BYTES, 40, &full);
 	if (!failed && !launch.rank) {
 		record(rules, on_node ? "node-latency" : "latency", empty / 2);
@@ -58,10 +58,7 @@ static int measure_link(const struct bench *bench, const struct world *world, in
 		record(rules, on_node ? "node-bandwidth" : "bandwidth",
 		       LONG_BYTES / 1e3 / MAX(full - empty, empty));
 	}
-	if (both.group != world->group)
-		fi_close(&both.group->fid);
-	if (both.set != world->set)
-		fi_close(&both.set->fid);
+	ofi_coll_free(both);
 	bench_close(&pair);
 	return failed;
 }
@@ -101,7 +98,7 @@ static int measure_memory(struct launch *launch, const struct situation *all,
 	return failed;
 }
 
-int calibrate_model(struct bench *bench, struct world *world, struct rules_file *rules)
+int calibrate_model(struct bench *bench, struct rules_file *rules)
 {
 	struct launch *launch = bench->launch;
 	struct situation *all = situations_gather(launch);
@@ -113,7 +110,7 @@ int calibrate_model(struct bench *bench, struct world *world, struct rules_file 
 		while (partner && situations_share_memory(all, &all[partner]) != on_node)
 			partner--;
 		if (partner && (!launch->rank || launch->rank == partner))
-			failed = measure_link(bench, world, partner, on_node, rules);
+			failed = measure_link(bench, partner, on_node, rules);
 		failed = failed || launch_barrier(launch);
 	}
 	failed = failed || measure_memory(launch, all, rules);

@@ -5,9 +5,8 @@
 
 #include "bench.h"
 #include "rules_file.h"
-#include "world.h"
 
 /* Every rank calls it, and rank 0 gets the parameters. */
-int calibrate_model(struct bench *bench, struct world *world, struct rules_file *rules);
+int calibrate_model(struct bench *bench, struct rules_file *rules);
 
 #endif

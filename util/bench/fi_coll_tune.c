@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "calibration.h"
-#include "fabric.h"
+#include "library.h"
 #include "movers.h"
 
 #define MAX_CANDIDATES 16
@@ -26,11 +26,10 @@ struct candidate {
 /* One collective at one size. Every rank sees the same times, and so takes the same decisions. */
 struct contest {
 	struct bench *bench;
-	struct world *world;
 	struct batch batch;
 	size_t count;
 	struct candidate candidates[MAX_CANDIDATES];
-	/* What the provider picks when nothing is forced. */
+	/* What the library picks when nothing is forced. */
 	struct candidate *present;
 };
 
@@ -39,20 +38,18 @@ static bool has_run(struct contest *contest, struct candidate *candidate)
 {
 	uint64_t before = candidate->calls_seen;
 
-	return !contest->world->ops->algorithm(contest->world->group, contest->batch.kind,
-					       candidate - contest->candidates, &candidate->name,
-					       &candidate->calls_seen) &&
+	return !ofi_coll_algorithm(
+		       contest->bench->library, (enum ofi_coll_kind) contest->batch.kind,
+		       candidate - contest->candidates, &candidate->name, &candidate->calls_seen) &&
 	       candidate->calls_seen != before;
 }
 
 static int force(struct contest *contest, const char *name)
 {
-	int ret = contest->world->ops->force_algorithm(contest->world->group, contest->batch.kind,
-						       name);
-
-	if (ret)
-		warnx("cannot force %s: %s", name ?: "the usual choice", fi_strerror(-ret));
-	return ret;
+	return library_check(contest->bench,
+			     ofi_coll_force_algorithm(contest->bench->library,
+						      (enum ofi_coll_kind) contest->batch.kind,
+						      name));
 }
 
 /* Lists the candidates, sizes the batch, and learns the present choice. */
@@ -72,7 +69,7 @@ static int prepare(struct contest *contest)
 			contest->present = &candidates[i];
 	}
 	if (!contest->present)
-		warnx("the provider does not say which algorithm it ran");
+		warnx("the library does not say which algorithm it ran");
 	return !contest->present;
 }
 
@@ -134,8 +131,8 @@ static void show(struct contest *contest)
 	fflush(stdout);
 }
 
-static int tune_cell(struct bench *bench, struct world *world, struct rules_file *rules,
-		     enum fi_coll_kind kind, size_t bytes)
+static int tune_cell(struct bench *bench, struct rules_file *rules, enum fi_coll_kind kind,
+		     size_t bytes)
 {
 	struct contest *contest = calloc(1, sizeof(*contest));
 	int failed;
@@ -143,7 +140,6 @@ static int tune_cell(struct bench *bench, struct world *world, struct rules_file
 	if (!contest)
 		errx(1, "out of memory");
 	contest->bench = bench;
-	contest->world = world;
 	contest->batch = (struct batch){ .kind = kind,
 					 .count = bytes / sizeof(float),
 					 .rewrite = bench->options->rewrite };
@@ -156,14 +152,14 @@ static int tune_cell(struct bench *bench, struct world *world, struct rules_file
 	return failed;
 }
 
-static int tune(struct bench *bench, struct world *world)
+static int tune(struct bench *bench)
 {
 	const struct options *options = bench->options;
 	struct rules_file rules = { .ranks = bench->launch->size };
 	bool leads = !bench->launch->rank;
 
-	if (!world->ops || bench->launch->size < 2) {
-		warnx("tuning needs a provider that ends in ofi_coll, and at least 2 ranks");
+	if (bench->launch->size < 2) {
+		warnx("tuning needs at least 2 ranks");
 		return 1;
 	}
 	if (leads && rules_file_check(options->output))
@@ -177,13 +173,13 @@ static int tune(struct bench *bench, struct world *world)
 		if (!(options->collectives & 1U << kind))
 			continue;
 		do {
-			if (tune_cell(bench, world, &rules, kind, bytes))
+			if (tune_cell(bench, &rules, kind, bytes))
 				return 1;
 		} while ((bytes = options_next_size(options, bytes)));
 	}
-	if (options->collectives & MODEL_BIT && calibrate_model(bench, world, &rules))
+	if (options->collectives & MODEL_BIT && calibrate_model(bench, &rules))
 		return 1;
-	if (options->collectives & MOVER_BIT && movers_tune(bench, world, &rules))
+	if (options->collectives & MOVER_BIT && movers_tune(bench, &rules))
 		return 1;
 	if (leads && rules_file_write(&rules, options->output, bench->description))
 		return 1;
@@ -200,5 +196,5 @@ int main(int argc, char **argv)
 		      "Times ofi_coll's algorithms, and writes the fastest as rules for "
 		      "FI_OFI_COLL_RULES.",
 		      argc, argv);
-	return fabric_run(&options, tune);
+	return library_run(&options, tune);
 }

@@ -11,27 +11,27 @@
 #define LOOP_INLINE static inline __attribute__((always_inline))
 
 /* Runs one collective to its end. A broadcast's one buffer is `result`. */
-typedef int (*loop_call_fn)(void *library, enum fi_coll_kind kind, const float *send, float *result,
-			    size_t count, int root);
+typedef int (*loop_call_fn)(struct bench *bench, enum fi_coll_kind kind, const void *send,
+			    void *result, size_t count, int root);
 
 LOOP_INLINE int loop_over(struct bench *bench, const struct batch *batch, enum fi_coll_kind kind,
 			  loop_call_fn call)
 {
-	const bool only_root_sends = kind == FI_COLL_BROADCAST || kind == FI_COLL_SCATTER;
+	const bool only_root_sends =
+		kind == FI_COLL_BROADCAST || kind == FI_COLL_SCATTER || kind == FI_COLL_SCATTERV;
 	const size_t rewritten = batch->rewrite ? data_send_count(bench, batch) : 0;
 	const int rank = bench->launch->rank, size = bench->launch->size;
-	float *send = bench->send, *result = bench->result;
+	void *send = bench->send, *result = bench->result;
 	const size_t count = batch->count;
-	void *library = bench->library;
 	int root = 0, ret = 0;
 
 	for (unsigned long left = batch->calls; left && !ret; left--) {
 		if (rewritten) {
 			bench->epoch++;
 			if (!only_root_sends || root == rank)
-				data_fill(send, rewritten, rank, bench->epoch);
+				data_fill(bench, send, rewritten, rank, bench->epoch);
 		}
-		ret = call(library, kind, send,
+		ret = call(bench, kind, send,
 			   kind == FI_COLL_BROADCAST && root == rank ? send : result, count, root);
 		root = root + 1 == size ? 0 : root + 1;
 	}
@@ -57,8 +57,10 @@ LOOP_INLINE int loop_run(struct bench *bench, const struct batch *batch, loop_ca
 		return loop_over(bench, batch, FI_COLL_SCATTER, call);
 	case FI_COLL_GATHER:
 		return loop_over(bench, batch, FI_COLL_GATHER, call);
-	default:
+	case FI_COLL_BARRIER:
 		return loop_over(bench, batch, FI_COLL_BARRIER, call);
+	default:
+		return loop_over(bench, batch, batch->kind, call);
 	}
 }
 

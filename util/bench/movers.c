@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* An endpoint reads FI_OFI_COLL_SHM_MOVER as it opens, so each protocol gets one of its own. */
+/* The library reads FI_OFI_COLL_SHM_MOVER as it starts, so it starts once for each protocol. */
 #include <err.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "library.h"
 #include "movers.h"
 #include "situation.h"
 
-/* The provider always copies a shorter message, and cuts a block into messages no longer. */
+/* The library always copies a shorter message, and cuts a block into messages no longer. */
 #define SHORTEST ((2 << 10) + 1)
 #define LONGEST (1 << 20)
 /* Shares of the built-in rule's time: the most in the mean, and the most in any pattern. */
@@ -67,22 +68,18 @@ static int find_obstacle(struct launch *launch, const char **obstacle)
 	return 0;
 }
 
-static int open_world(struct world *world, const struct world *model, enum mover mover)
+static int open_with(const struct bench *bench, enum mover mover, struct ofi_coll_comm **comm)
 {
-	struct fi_info *hints = world_hints(model->info->fabric_attr->prov_name);
 	int ret;
 
 	/* An earlier file's lines would be taken for the built-in rule. */
-	if (!hints || unsetenv("FI_OFI_COLL_RULES") ||
-	    setenv(MOVER_SETTING, mover_names[mover], true))
+	if (unsetenv("FI_OFI_COLL_RULES") || setenv(MOVER_SETTING, mover_names[mover], true))
 		errx(1, "out of memory");
-	ret = world_open(world, model->launch, hints, NULL) ?: world_join(world, 0);
-	fi_freeinfo(hints);
-	for (int i = 0; i < MOVER_PATTERNS && !ret; i++) {
-		ret = world->ops->force_algorithm(world->group, patterns[i], "flat");
-		if (ret)
-			warnx("cannot force flat: %s", fi_strerror(-ret));
-	}
+	ret = library_open(bench, comm);
+	for (int i = 0; i < MOVER_PATTERNS && !ret; i++)
+		ret = library_check(
+			bench,
+			ofi_coll_force_algorithm(*comm, (enum ofi_coll_kind) patterns[i], "flat"));
 	return ret;
 }
 
@@ -90,19 +87,19 @@ static int open_world(struct world *world, const struct world *model, enum mover
  * The protocols take turns. Buffers are rewritten as an application's are: data that a receiver
  * still has in its cache would flatter a single copy.
  */
-static int time_pattern(struct bench *bench, struct world *worlds, int pattern, size_t bytes,
-			struct mover_times *times)
+static int time_pattern(struct bench *bench, struct ofi_coll_comm **comms, int pattern,
+			size_t bytes, struct mover_times *times)
 {
 	struct batch batch = { patterns[pattern], bytes / sizeof(float), .rewrite = true };
 	struct timing timings[MOVER_COUNT][MAX_BATCHES];
 	unsigned int batches = bench->options->batches;
 
-	bench->library = &worlds[MOVER_AUTO];
+	bench->library = comms[MOVER_AUTO];
 	if (batch_calibrate(bench, &batch))
 		return 1;
 	for (unsigned int round = 0; round < batches; round++) {
 		for (enum mover mover = 0; mover < MOVER_COUNT; mover++) {
-			bench->library = &worlds[mover];
+			bench->library = comms[mover];
 			if (batch_time_slowest(bench, &batch, &timings[mover][round]))
 				return 1;
 		}
@@ -127,14 +124,15 @@ static void record(const struct mover_times *times, size_t bytes, struct rules_f
 	fflush(stdout);
 }
 
-static int race(struct bench *bench, struct world *worlds, size_t first, struct rules_file *rules)
+static int race(struct bench *bench, struct ofi_coll_comm **comms, size_t first,
+		struct rules_file *rules)
 {
 	for (size_t bytes = first; bytes && bytes <= LONGEST;
 	     bytes = options_next_size(bench->options, bytes)) {
 		struct mover_times times;
 
 		for (int pattern = 0; pattern < MOVER_PATTERNS; pattern++)
-			if (time_pattern(bench, worlds, pattern, bytes, &times))
+			if (time_pattern(bench, comms, pattern, bytes, &times))
 				return 1;
 		if (!bench->launch->rank)
 			record(&times, bytes, rules);
@@ -142,9 +140,9 @@ static int race(struct bench *bench, struct world *worlds, size_t first, struct 
 	return 0;
 }
 
-int movers_tune(struct bench *bench, struct world *world, struct rules_file *rules)
+int movers_tune(struct bench *bench, struct rules_file *rules)
 {
-	struct world worlds[MOVER_COUNT] = { 0 };
+	struct ofi_coll_comm *comms[MOVER_COUNT] = { 0 }, *usual = bench->library;
 	size_t first = bench->options->min_bytes;
 	const char *obstacle = NULL;
 	int failed = find_obstacle(bench->launch, &obstacle);
@@ -158,10 +156,10 @@ int movers_tune(struct bench *bench, struct world *world, struct rules_file *rul
 	if (failed || obstacle)
 		return failed;
 	for (enum mover mover = 0; mover < MOVER_COUNT && !failed; mover++)
-		failed = open_world(&worlds[mover], world, mover);
-	failed = failed || race(bench, worlds, first, rules);
+		failed = open_with(bench, mover, &comms[mover]);
+	failed = failed || race(bench, comms, first, rules);
 	for (enum mover mover = 0; mover < MOVER_COUNT; mover++)
-		failed |= world_close(&worlds[mover]) != 0;
-	bench->library = world;
+		ofi_coll_free(comms[mover]);
+	bench->library = usual;
 	return failed;
 }

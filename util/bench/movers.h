@@ -5,7 +5,6 @@
 
 #include "bench.h"
 #include "rules_file.h"
-#include "world.h"
 
 enum mover {
 	MOVER_AUTO,
@@ -27,6 +26,6 @@ struct mover_times {
 enum mover movers_pick(const struct mover_times *times);
 
 /* Every rank calls it, and rank 0 gets the rules. Where there is nothing to time, it says why. */
-int movers_tune(struct bench *bench, struct world *world, struct rules_file *rules);
+int movers_tune(struct bench *bench, struct rules_file *rules);
 
 #endif

@@ -6,7 +6,7 @@
 #include "loop.h"
 #include "mpi_job.h"
 
-LOOP_INLINE int call(void *library, enum fi_coll_kind kind, const float *send, float *result,
+LOOP_INLINE int call(struct bench *bench, enum fi_coll_kind kind, const void *send, void *result,
 		     size_t count, int root)
 {
 	MPI_Comm world = MPI_COMM_WORLD;
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
 
 	options_parse(
 		&options, TOOL_MPI_BENCH,
-		"Times MPI's collectives as fi_coll_bench does libfabric's. Start it with mpirun.",
+		"Times MPI's collectives as fi_coll_bench does ofi_coll's. Start it with mpirun.",
 		argc, argv);
 	if (options.max_bytes / sizeof(float) > INT_MAX)
 		errx(USAGE_STATUS, "MPI cannot count the floats in %zu bytes", options.max_bytes);

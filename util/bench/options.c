@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Parses the tools' command lines, and prints their help, from one table. */
+#include "config.h"
+
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
@@ -17,7 +19,7 @@
 #define MAX_STRETCH 1000.0
 #define MAX_SOCKET_NAME (sizeof((struct sockaddr_un){ 0 }.sun_path) - 1)
 #define ALL_TUNABLES (ALL_COLLECTIVES | MOVER_BIT | MODEL_BIT)
-#define FABRIC_TOOLS (TOOL_BENCH | TOOL_TUNE)
+#define LIBRARY_TOOLS (TOOL_BENCH | TOOL_TUNE)
 #define BENCH_TOOLS (TOOL_BENCH | TOOL_MPI_BENCH)
 #define SWEEP_TOOLS (BENCH_TOOLS | TOOL_TUNE)
 #define ALL_TOOLS (SWEEP_TOOLS | TOOL_APP_BENCH)
@@ -31,7 +33,8 @@ enum {
 	ACTIVE,
 	ALLOC_MEM,
 	LIST,
-	DRIVER
+	DRIVER,
+	SHOW_VERSION
 };
 
 static const struct flag {
@@ -39,11 +42,13 @@ static const struct flag {
 	unsigned int tools;
 	const char *name, *argument, *help;
 } flags[] = {
-	{ 'n', FABRIC_TOOLS, "ranks", "N", "fork N ranks (2); leave out under mpirun or srun" },
-	{ 'p', FABRIC_TOOLS, "provider", "NAME", "the provider (tcp;ofi_rxm;ofi_coll)" },
-	{ 'c', BENCH_TOOLS, "collective", "LIST", "names with commas between, or all (allreduce)" },
+	{ 'n', LIBRARY_TOOLS, "ranks", "N", "fork N ranks (2); leave out under mpirun or srun" },
+	{ 'p', LIBRARY_TOOLS, "provider", "NAME", "libfabric's provider between nodes (the best)" },
+	{ 'c', BENCH_TOOLS, "collective", "LIST",
+	  "names with commas between, or all nine (allreduce)" },
 	{ 'c', TOOL_TUNE, "collective", "LIST", "names with commas between, or all (all)" },
 	{ 's', SWEEP_TOOLS, "sizes", "MIN[:MAX]", "bytes in a member's block, doubling (8:4M)" },
+	{ 'd', TOOL_BENCH, "datatype", "NAME", "such as double, bfloat16 or int32 (float)" },
 	{ 'o', TOOL_TUNE, "output", "FILE", "the rules file to write; required" },
 	{ 'a', TOOL_BENCH, "algorithm", "NAME", "force this algorithm" },
 	{ 'r', SWEEP_TOOLS, "rewrite", NULL, "rewrite the send buffer before each call" },
@@ -56,11 +61,12 @@ static const struct flag {
 	{ BATCH_MS, SWEEP_TOOLS, "batch-ms", "N", "milliseconds that a batch should last (5)" },
 	{ BATCH_MS, TOOL_APP_BENCH, "batch-ms", "N", "milliseconds that a batch should last (12)" },
 	{ CSV, BENCH_TOOLS, "csv", NULL, "print comma-separated values" },
-	{ NO_PIN, FABRIC_TOOLS, "no-pin", NULL, "do not give each forked rank a CPU" },
-	{ 't', FABRIC_TOOLS, "timeout", "SECONDS", "kill forked ranks after this long (never)" },
+	{ NO_PIN, LIBRARY_TOOLS, "no-pin", NULL, "do not give each forked rank a CPU" },
+	{ 't', LIBRARY_TOOLS, "timeout", "SECONDS", "kill forked ranks after this long (never)" },
 	{ DRIVER, BENCH_TOOLS | TOOL_APP_BENCH, "driver", "SOCKET",
 	  "run the batches that scripts/compare hands out" },
 	{ 'h', ALL_TOOLS, "help", NULL, "print this and exit" },
+	{ SHOW_VERSION, ALL_TOOLS, "version", NULL, "print the version and exit" },
 };
 
 #define FLAG_COUNT (sizeof(flags) / sizeof(*flags))
@@ -70,7 +76,9 @@ const char *const collective_names[COLLECTIVE_COUNT] = {
 	[FI_COLL_ALLTOALL] = "alltoall",   [FI_COLL_ALLREDUCE] = "allreduce",
 	[FI_COLL_ALLGATHER] = "allgather", [FI_COLL_REDUCE_SCATTER] = "reduce_scatter",
 	[FI_COLL_REDUCE] = "reduce",	   [FI_COLL_SCATTER] = "scatter",
-	[FI_COLL_GATHER] = "gather",
+	[FI_COLL_GATHER] = "gather",	   [FI_COLL_ALLGATHERV] = "allgatherv",
+	[FI_COLL_GATHERV] = "gatherv",	   [FI_COLL_SCATTERV] = "scatterv",
+	[FI_COLL_ALLTOALLV] = "alltoallv", [FI_COLL_REDUCE_SCATTERV] = "reduce_scatterv",
 };
 
 int collective_find(const char *name)
@@ -98,7 +106,8 @@ static void print_help(enum tool tool, const char *purpose)
 		return;
 	printf("\nCollectives:");
 	for (int kind = 0; kind < COLLECTIVE_COUNT; kind++)
-		printf(" %s", collective_names[kind]);
+		if (tool == TOOL_BENCH || ALL_COLLECTIVES & 1U << kind)
+			printf(" %s", collective_names[kind]);
 	printf("%s\n", tool == TOOL_TUNE ? "\nThe copy protocol within a node: " MOVER_NAME
 					   "\nThe cost model's parameters: " MODEL_NAME
 					 : "");
@@ -168,6 +177,7 @@ static unsigned int parse_collectives(enum tool tool, char *list)
 
 	if (!strcasecmp(list, "all"))
 		return known;
+	known |= tool == TOOL_BENCH ? V_COLLECTIVES : 0;
 	for (char *name; (name = strsep(&list, ","));) {
 		int kind = collective_find(name);
 		unsigned int bit = kind < 0 ? 0 : 1U << kind;
@@ -196,6 +206,12 @@ static void apply(struct options *options, enum tool tool, int key, char *argume
 	case 's':
 		parse_sizes(options, argument);
 		break;
+	case 'd':
+		options->datatype_name = argument;
+		break;
+	case SHOW_VERSION:
+		printf("%s (ofi_coll) " PACKAGE_VERSION "\n", program_invocation_short_name);
+		exit(0);
 	case 'o':
 		options->output = parse_name("output", argument, PATH_MAX - 1);
 		break;

@@ -5,10 +5,13 @@
 
 #include <rdma/fi_ext_coll.h>
 
+#include "datatypes.h"
 #include "launch.h"
 
-#define COLLECTIVE_COUNT (FI_COLL_GATHER + 1)
-#define ALL_COLLECTIVES ((1U << COLLECTIVE_COUNT) - 1)
+#define COLLECTIVE_COUNT (FI_COLL_REDUCE_SCATTERV + 1)
+/* libfabric's nine; and those whose blocks vary, which only fi_coll_bench times. */
+#define ALL_COLLECTIVES ((1U << FI_COLL_ALLGATHERV) - 1)
+#define V_COLLECTIVES ((1U << COLLECTIVE_COUNT) - 1 - ALL_COLLECTIVES)
 /* Where a collective may be named, the tuner also takes the copy protocol and the cost model. */
 #define MOVER_NAME "mover"
 #define MOVER_BIT (1U << COLLECTIVE_COUNT)
@@ -27,7 +30,9 @@ enum tool {
 
 struct options {
 	struct launch_options launch;
-	const char *provider, *algorithm, *output, *driver;
+	const char *provider, *algorithm, *output, *driver, *datatype_name;
+	/* fi_coll_bench sets it from the name. NULL is float. */
+	const struct datatype *datatype;
 	/* A bit for each enum fi_coll_kind, MOVER_BIT and MODEL_BIT. */
 	unsigned int collectives;
 	size_t min_bytes, max_bytes;
@@ -51,6 +56,11 @@ int collective_find(const char *name);
 /* Exits after --help, and with status 2 if the command line is bad. */
 void options_parse(struct options *options, enum tool tool, const char *purpose, int argc,
 		   char **argv);
+
+static inline size_t options_element_size(const struct options *options)
+{
+	return options->datatype ? options->datatype->size : sizeof(float);
+}
 
 /* The sizes to time are those from the first, doubling, for as long as the next is not 0. */
 size_t options_first_size(const struct options *options, enum fi_coll_kind kind);

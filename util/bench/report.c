@@ -18,7 +18,7 @@ static void print_row(const struct bench *bench, const struct batch *batch,
 		      const struct timing *timing)
 {
 	double probe = (timing->probe_before + timing->probe_after) / 2;
-	size_t bytes = batch->count * sizeof(float);
+	size_t bytes = batch->count * options_element_size(bench->options);
 
 	if (bench->launch->rank)
 		return;
@@ -36,7 +36,7 @@ static int report_cell(struct bench *bench, enum fi_coll_kind kind, size_t bytes
 {
 	const struct options *options = bench->options;
 	struct batch batch = { .kind = kind,
-			       .count = bytes / sizeof(float),
+			       .count = bytes / options_element_size(options),
 			       .rewrite = options->rewrite };
 	struct timing timings[MAX_BATCHES];
 
@@ -83,11 +83,11 @@ static int answer(void *context, const struct driver_request *request, struct ti
 	struct bench *bench = context;
 	int kind = collective_find(request->name);
 	struct batch batch = { .kind = kind,
-			       .count = request->bytes / sizeof(float),
+			       .count = request->bytes / options_element_size(bench->options),
 			       .calls = request->calls,
 			       .rewrite = bench->options->rewrite };
 
-	if (kind >= 0)
+	if (kind >= 0 && ALL_COLLECTIVES & 1U << kind)
 		return batch_time(bench, &batch, timing);
 	warnx("the driver asks for '%s', which is not a collective", request->name);
 	return 1;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Turns the command line into a request, and refuses one that makes no sense. */
+#include "config.h"
+
 #include <argp.h>
 #include <err.h>
 #include <inttypes.h>
@@ -19,6 +21,7 @@ enum key {
 	COLLECTIVE = 'c',
 	RANKS = 'n',
 	HELP = 'h',
+	SHOW_VERSION = 'V',
 	RANKS_PER_NODE = 0x100,
 	RANKS_PER_SOCKET,
 	RANKS_PER_CACHE,
@@ -66,8 +69,8 @@ static const struct argp_option plain_options[] = {
 		 "in GB/s:" },
 };
 
-/* Those, the model's parameters, --help and the end. */
-static struct argp_option options[coll_countof(plain_options) + COLL_PARAMETERS + 2];
+/* Those, the model's parameters, --version, --help and the end. */
+static struct argp_option options[coll_countof(plain_options) + COLL_PARAMETERS + 3];
 
 static void list_options(void)
 {
@@ -80,6 +83,8 @@ static void list_options(void)
 		*option++ = (struct argp_option){ coll_parameters[i].name, PARAMETERS + i, "VALUE",
 						  .doc = docs[i] };
 	}
+	*option++ = (struct argp_option){ "version", SHOW_VERSION,
+					  .doc = "print the version and exit", .group = -1 };
 	*option = (struct argp_option){ "help", HELP, .doc = "print this and exit", .group = -1 };
 }
 
@@ -223,6 +228,8 @@ static error_t take(int key, char *text, struct argp_state *state)
 		return ARGP_ERR_UNKNOWN;
 	if (key == HELP) {
 		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+	} else if (key == SHOW_VERSION) {
+		exit(puts("fi_coll_plan (ofi_coll) " PACKAGE_VERSION) < 0);
 	} else if (key == ARGP_KEY_ARG) {
 		if (draft->command)
 			errx(USAGE_STATUS, "unexpected argument '%s'; --help lists the options",

@@ -9,7 +9,7 @@ verdict=0
 
 # A lone message of 4000 bytes takes 1 + 10 + 4 + 1 between nodes, and 0.5 + 2 + 0.5 + 1 within
 # one. Reducing it takes 2.
-model=(--latency 10 --overhead 1 --gap 0 --bandwidth 1 --compute-bandwidth 2
+model=(--latency 10 --overhead 1 --gap 0 --bandwidth 1 --compute-bandwidth 2 --memory-bandwidth 1e9
 	--node-latency 2 --node-overhead 0.5 --node-bandwidth 4 --bytes 4000)
 
 # ends STATUS BEHAVIOUR TEXT ARGUMENT...: the output holds TEXT, once runs of spaces are one.
@@ -37,7 +37,9 @@ test_explain() {
 
 	ends 0 "explain names the algorithm and the row" \
 		'recursive_doubling": recursive_doubling is chosen' \
-		explain --collective allreduce --ranks 24 --bytes 8
+		explain --collective allreduce --ranks 2 --bytes 8
+	ends 0 "or what the cost model gives" "gives flat 1.00 us: it is chosen" \
+		explain -c allreduce -n 8 --latency 1 --overhead 0 --gap 0 --bytes 4
 	ends 0 "it lists a rank's steps, with operands in order" \
 		"Rank 3 has 4 steps, on blocks of 8 bytes, with 8 bytes of scratch:
  0 send input[0] to rank 2 (8 B)
@@ -50,10 +52,10 @@ test_explain() {
 		explain -c broadcast -n 5 -a flat --root 3 --bytes 64KiB
 	ends 0 "a short last block is shown as it is" "send input[2] to rank 2 (4 B)" \
 		explain -c allreduce -n 3 -a split --bytes 20
-	ends 0 "nodes bring in two levels" "8 on a node: two_level" \
-		explain -c allreduce -n 24 --ranks-per-node 8
-	ends 0 "reproducible mode passes over them" "since two_level does not compute the fixed" \
-		explain -c allreduce -n 24 --ranks-per-node 8 --reproducible
+	ends 0 "nodes bring in two levels" "64 on a node: two_level" \
+		explain -c allreduce -n 512 --ranks-per-node 64 --gap 0.1
+	ends 1 "reproducible mode rules them out" "two_level does not compute the fixed" \
+		explain -c allreduce -n 24 --ranks-per-node 8 --reproducible -a two_level
 	ends 0 "consecutive ranks on nodes make a ring pay" "32 on a node: ring" \
 		explain -c allgather -n 128 --ranks-per-node 32 --bytes 64K
 }
@@ -116,11 +118,11 @@ test_windows() {
 test_joins() {
 	local join=(simulate "${model[@]}" --join)
 
-	# Headers have 80 bytes, process info 272, a segment's record 16 and addresses 136.
+	# Headers have 80 bytes, process info 280, a segment's record 24 and addresses 136.
 	# A message holds 1968 bytes of records.
-	ends 0 "two ranks swap process info and addresses" "join 24.568 2 2 568" "${join[@]}" -n 2
-	ends 0 "long rounds take several messages" "join 191.464 12 22 27464" "${join[@]}" -n 64
-	ends 0 "one node agrees on a segment and swaps no addresses" "join 37.088 3 3 544" \
+	ends 0 "two ranks swap process info and addresses" "join 24.576 2 2 576" "${join[@]}" -n 2
+	ends 0 "long rounds take several messages" "join 191.968 12 22 27968" "${join[@]}" -n 64
+	ends 0 "one node agrees on a segment and swaps no addresses" "join 37.136 3 3 568" \
 		"${join[@]}" -n 2 --ranks-per-node 2
 	ends 0 "and opens no network transport" $'its peers 0\n' "${join[@]}" -n 9 --ranks-per-node 9
 }

@@ -5,7 +5,7 @@
 source_root=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export FI_PROVIDER_PATH=$PWD/prov/coll/.libs FI_TCP_IFACE=lo PYTHONDONTWRITEBYTECODE=1
+export FI_PROVIDER_PATH=$PWD/prov/coll/.libs FI_TCP_IFACE=lo FI_NET_IFACE=lo PYTHONDONTWRITEBYTECODE=1
 # PMIx and MPI keep memory until they exit.
 no_leak_check=(env "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0")
 mpirun=("${no_leak_check[@]}" mpirun --allow-run-as-root --oversubscribe --bind-to none)

@@ -15,15 +15,15 @@ struct faulty {
 	size_t first_missing, missing;
 };
 
-static int call(void *library, enum fi_coll_kind kind, const float *send, float *result,
+static int call(struct bench *bench, enum fi_coll_kind kind, const void *send, void *result,
 		size_t count, int root)
 {
-	struct faulty *faulty = library;
+	struct faulty *faulty = bench->library;
 	bool good = kind != FI_COLL_ALLREDUCE || faulty->calls++ < faulty->good_calls;
 
 	for (size_t i = 0; i < count; i++)
 		if (good || i - faulty->first_missing >= faulty->missing)
-			result[i] = send[i];
+			((float *) result)[i] = ((const float *) send)[i];
 	return 0;
 }
 
@@ -38,7 +38,8 @@ static bool passes(struct faulty faulty, bool rewrite)
 	struct batch batch = {
 		.kind = FI_COLL_ALLREDUCE, .count = COUNT, .calls = CALLS, .rewrite = rewrite
 	};
-	struct bench bench = { .launch = &(struct launch){ .size = 1 },
+	struct bench bench = { .options = &(struct options){ 0 },
+			       .launch = &(struct launch){ .size = 1 },
 			       .library = &faulty,
 			       .run = run };
 	struct timing timing;
@@ -88,12 +89,14 @@ Test(bench_check, catches_blocks_in_the_wrong_order)
 {
 	static float result[2 * COUNT];
 	struct batch batch = { .kind = FI_COLL_ALLGATHER, .count = COUNT, .calls = 1 };
-	struct bench bench = { .launch = &(struct launch){ .size = 2 }, .result = result };
+	struct bench bench = { .options = &(struct options){ 0 },
+			       .launch = &(struct launch){ .size = 2 },
+			       .result = result };
 
-	data_fill(result, COUNT, 0, 0);
-	data_fill(result + COUNT, COUNT, 1, 0);
+	data_fill(&bench, result, COUNT, 0, 0);
+	data_fill(&bench, result + COUNT, COUNT, 1, 0);
 	cr_assert_eq(data_check(&bench, &batch), 0);
-	data_fill(result, COUNT, 1, 0);
-	data_fill(result + COUNT, COUNT, 0, 0);
+	data_fill(&bench, result, COUNT, 1, 0);
+	data_fill(&bench, result + COUNT, COUNT, 0, 0);
 	cr_assert_neq(data_check(&bench, &batch), 0);
 }

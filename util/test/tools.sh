@@ -16,7 +16,7 @@ test_examples() {
 		"${stack[@]}" examples/allreduce
 	# The last step is 5, and the survivors bring 1, 2 and 4 times that.
 	expect "the shrink example finishes without rank 2" 0 3 '^rank [013]: .* 3 members.* 35$' \
-		"${stack[@]}" examples/shrink
+		examples/shrink
 }
 
 # libfabric's shm provider names its files after the process.
@@ -39,17 +39,26 @@ test_timeout() {
 }
 
 test_bench() {
-	expect "the bench names its kernels" 0 1 '^4 ranks on shm;ofi_coll.*kernels: [a-z]' \
+	local datatype
+
+	expect "the bench names its kernels" 0 1 '^4 ranks on ofi_coll .network: none.*kernels: [a-z]' \
 		"${bench[@]}" -n 4 -p 'shm;ofi_coll' --collective allreduce -s 64K
 	expect "it has a row for each collective and size" 0 25 '^[a-z_]+,3,(0|4100|8200|16400),' \
 		"${bench[@]}" -n 3 -c all -s 4100:20K --rewrite --csv
-	expect "it finds the provider by itself" 0 1 'checked, and was right' \
-		env -u FI_PROVIDER_PATH "${bench[@]}" -s 8
+	for datatype in float double int8 int64 float16 bfloat16 e4m3; do
+		expect "it checks each collective, the v-collectives too, on $datatype" 0 9 '^[a-z_]+,3,5000,' \
+			"${bench[@]}" -n 3 -d "$datatype" -s 5000 --rewrite --csv \
+			-c allreduce,reduce_scatter,alltoall,broadcast,allgatherv,gatherv,scatterv,alltoallv,reduce_scatterv
+	done
+	expect "it takes the short name of a provider" 0 1 'network: tcp' \
+		env -u FI_PROVIDER_PATH FI_OFI_COLL_SHM=0 "${bench[@]}" -p tcp -s 8
+	expect "it honours FI_PROVIDER" 0 1 'network: udp;ofi_rxd' \
+		env FI_OFI_COLL_SHM=0 FI_PROVIDER=udp FI_UDP_IFACE=lo "${bench[@]}" -s 8
 	expect "it forces an algorithm" 0 0 'does not apply' "${bench[@]}" -n 3 -s 1K -a ring
 	expect "it lists the algorithms for an unknown one" 1 1 "no algorithm 'guess'.* ring" \
 		"${bench[@]}" -a guess
-	expect "it explains an unknown provider" 1 + "does not offer 'none;ofi_coll'" \
-		"${bench[@]}" -p 'none;ofi_coll'
+	expect "it explains an unknown provider" 1 + "offers no none" \
+		env FI_OFI_COLL_SHM=0 "${bench[@]}" -p 'none;ofi_coll'
 	test_timeout
 }
 
@@ -59,13 +68,17 @@ test_command_lines() {
 	for tool in util/fi_coll_bench util/fi_coll_tune; do
 		expect "$tool has help" 0 1 '--sizes MIN' "$tool" --help
 	done
+	for tool in util/fi_coll_{bench,tune,plan,record} util/run/fi_coll_run; do
+		expect "$tool has a version" 0 1 "^${tool##*/} .ofi_coll. [0-9.]+$" "$tool" --version
+	done
+	expect "the bench refuses half an element" 2 1 'not a multiple' util/fi_coll_bench -d double -s 12
 	# The two tools have one parser.
 	for bad in -n0 -n-1 -n2x -n99999 -cscan '-c,' -s6 -s0 -s1X -s8: -s64:8 \
 		-s99999999999999999999G -b0 --provider= --algorithm= "--driver=$(printf %0108d 0)" \
-		--what extra; do
+		-dcomplex --what extra; do
 		expect "the bench refuses $bad" 2 + '^fi_coll_bench: ' util/fi_coll_bench "$bad"
 	done
-	expect "the bench refuses a launcher that it cannot talk to" 2 1 'not PMIx' \
+	expect "the bench refuses a launcher that it cannot talk to" 2 1 'neither PMIx nor' \
 		env PMI_RANK=0 util/fi_coll_bench
 	expect "and a timeout that it could not keep" 2 1 'leave out .*--timeout' \
 		env PMIX_RANK=0 util/fi_coll_bench --timeout 5
@@ -126,6 +139,23 @@ test_tune_movers() {
 	expect "the bench has no such collective" 2 1 'not a collective' util/fi_coll_bench -c mover
 }
 
+test_report() {
+	local report=$scratch/report
+
+	expect "a job writes a report" 0 1 'checked' env "FI_OFI_COLL_REPORT=$report" "${bench[@]}" -n 3 -s 1K
+	expect "on all its ranks, with a row for each size" 0 2 'on 3 of 3 ranks|^allreduce +3 +1024 +[1-9]' \
+		cat "$report"
+	expect "and leaves no other file" 0 1 . find "$scratch" -name 'report*'
+	expect "the provider writes one too" 0 4 'the sum' \
+		env 'FI_PROVIDER=tcp;ofi_rxm;ofi_coll' "FI_OFI_COLL_REPORT=$report" examples/allreduce
+	expect "which replaces the last" 0 1 'on 4 of 4 ranks' cat "$report"
+	expect "a job in which a rank dies writes one" 0 3 finished \
+		env "FI_OFI_COLL_REPORT=$report" examples/shrink
+	expect "on the survivors" 0 1 'on 3 of 4 ranks' cat "$report"
+	expect "a report that cannot be written harms no job" 0 3 'cannot write .*missing|was right' \
+		env "FI_OFI_COLL_REPORT=$scratch/missing/report" "${bench[@]}" -s 8
+}
+
 test_pmix() {
 	expect "the bench runs under mpirun" 0 9 '^[a-z_]+,3,(0|1024),' \
 		"${mpirun[@]}" -n 3 "${bench[@]}" -c all -s 1K --csv
@@ -168,6 +198,7 @@ test_bench
 test_command_lines
 test_tune
 test_tune_movers
+test_report
 if grep -q 'define HAVE_PMIX' config.h && mpirun --version 2>&1 | grep -Eq 'Open ?(MPI|RTE)'; then
 	test_pmix
 else

@@ -89,6 +89,7 @@ int coll_settings_read(struct coll_settings *settings)
 		.node = value_of(PREFIX "NODE"),
 		.rules = value_of(PREFIX "RULES"),
 		.trace = value_of(PREFIX "TRACE"),
+		.report = value_of(PREFIX "REPORT"),
 	};
 	if (read_flag(PREFIX "SHM", &settings->shm) ||
 	    read_flag(PREFIX "SINGLE_NODE", &settings->single_node) ||

@@ -21,6 +21,7 @@ struct coll_settings {
 	const char *node;
 	const char *rules;
 	const char *trace;
+	const char *report;
 };
 
 /* Says on stderr what is wrong with a value, and returns -FI_EINVAL. */

@@ -6,6 +6,7 @@
 #include "engine/failure.h"
 #include "engine/match.h"
 #include "engine/rendezvous.h"
+#include "engine/report.h"
 #include "engine/stall.h"
 #include "engine/trace.h"
 
@@ -48,6 +49,7 @@ void coll_engine_cleanup(struct coll_engine *engine)
 	}
 
 	coll_trace_close(engine->trace);
+	coll_report_close(engine->report);
 	coll_recorder_close(&engine->recorder);
 	coll_schedules_cleanup(&engine->schedules);
 	coll_pool_trim(&engine->pool, 0);

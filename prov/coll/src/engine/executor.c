@@ -8,6 +8,7 @@
 
 #include "engine/match.h"
 #include "engine/rendezvous.h"
+#include "engine/report.h"
 #include "engine/spare.h"
 #include "engine/task.h"
 #include "engine/unexpected.h"
@@ -223,7 +224,7 @@ static COLL_HOT uint8_t time_weight_of(const struct coll_group *group,
 				       const struct coll_request *request)
 {
 	if (coll_unlikely(request->bytes > ALWAYS_TIMED_BYTES || group->remote ||
-			  request->stats->calls < ALWAYS_TIMED_CALLS))
+			  request->stats->calls < ALWAYS_TIMED_CALLS || group->engine->report))
 		return 1;
 	return request->seq * 0x9e3779b9U >> (32 - TIME_SAMPLING_BITS) ? 0
 								       : 1 << TIME_SAMPLING_BITS;
@@ -304,6 +305,15 @@ static COLL_HOT bool admit(struct coll_group *group, const struct coll_request *
 	       (!group->active_count || admit_beside(group, request));
 }
 
+static void note_time(const struct coll_group *group, const struct coll_request *request)
+{
+	uint64_t cycles = coll_cycles() - request->started;
+
+	request->stats->cycles += cycles * request->time_weight;
+	if (group->engine->report)
+		coll_report_call(group, request, cycles);
+}
+
 static COLL_HOT void complete_oldest(struct coll_group *group, struct coll_request *request)
 {
 	struct coll_stats *stats = request->stats;
@@ -312,7 +322,7 @@ static COLL_HOT void complete_oldest(struct coll_group *group, struct coll_reque
 	stats->bytes += request->bytes;
 	stats->algo_calls[request->schedule->choice.index]++;
 	if (coll_unlikely(request->time_weight))
-		stats->cycles += (coll_cycles() - request->started) * request->time_weight;
+		note_time(group, request);
 	group->active_count--;
 	group->active_bytes -= request->weight;
 	coll_request_report(group, request, NULL);

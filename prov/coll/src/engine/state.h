@@ -30,6 +30,7 @@ enum coll_transport_kind {
 
 struct coll_engine;
 struct coll_group;
+struct coll_report;
 struct coll_request;
 struct coll_run;
 struct coll_task;
@@ -117,6 +118,8 @@ struct coll_group {
 	enum coll_group_state state;
 	_Atomic bool abort_requested;
 	bool started, remote;
+	/* Its broadcasts are a front door's sends and receives. */
+	bool is_pair;
 	/* What one member may have sent another without a CTS, and not yet had back. */
 	uint32_t credit;
 	uint32_t timeout_ms;
@@ -220,6 +223,7 @@ struct coll_engine {
 	bool forked;
 
 	struct coll_trace *trace;
+	struct coll_report *report;
 	struct coll_protocol_rule protocol;
 	uint32_t stall_ms;
 	struct coll_epoch epoch;

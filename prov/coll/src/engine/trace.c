@@ -97,19 +97,22 @@ void coll_trace_task(const struct coll_task *task)
 				       "\"args\":{\"name\":\"rank %u\"}}",
 				       trace->id, coll_group_rank(group));
 	trace->named = true;
-	trace->room -=
-		fprintf(trace->file,
-			",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
-			"\"ts\":%llu.%03u,\"dur\":%.3f,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
-			"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d}}",
-			names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
-			trace->id, take_lane(trace, task->started, end) + 1,
-			(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
-			(double) (end - task->started) / 1e3,
-			coll_algo_name(run->request->schedule->choice.algo),
-			group->handle - group->engine->first_handle, coll_group_rank(group),
-			run->request->seq, (unsigned long long) run->window, task - run->tasks,
-			coll_item_is_message(task->item) ? (int) task->item->peer : -1);
+	trace->room -= fprintf(
+		trace->file,
+		",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
+		"\"ts\":%llu.%03u,\"dur\":%llu.%03u,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
+		"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d,"
+		"\"bytes\":%zu,\"collective_bytes\":%zu}}",
+		names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
+		trace->id, take_lane(trace, task->started, end) + 1,
+		(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
+		(unsigned long long) ((end - task->started) / 1000),
+		(unsigned int) ((end - task->started) % 1000),
+		coll_algo_name(run->request->schedule->choice.algo),
+		group->handle - group->engine->first_handle, coll_group_rank(group),
+		run->request->seq, (unsigned long long) run->window, task - run->tasks,
+		coll_item_is_message(task->item) ? (int) task->item->peer : -1, task->len,
+		run->request->bytes);
 	if (trace->room < MARGIN)
 		coll_alert("FI_OFI_COLL_TRACE: the trace ends here, at the limit on a file's size");
 }

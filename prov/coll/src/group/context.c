@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "engine/engine.h"
+#include "engine/report.h"
 #include "engine/trace.h"
 #include "group/join.h"
 #include "group/membership.h"
@@ -124,6 +125,8 @@ int coll_context_init(struct coll_context *ctx)
 		ret = load_rules(ctx);
 	if (!ret && ctx->settings.trace)
 		ret = coll_trace_open(ctx->settings.trace, &ctx->engine.trace);
+	if (!ret && ctx->settings.report)
+		ret = coll_report_open(ctx->settings.report, &ctx->engine.report);
 	if (ret)
 		return ret;
 	if (ctx->message_max < JOIN_SLOT_MIN)

@@ -5,6 +5,7 @@
 #include "engine/explain.h"
 #include "engine/failure.h"
 #include "engine/group.h"
+#include "engine/report.h"
 #include "group/channel.h"
 #include "transport/shm/segment.h"
 
@@ -50,6 +51,9 @@ void coll_membership_report(struct coll_membership *membership, const struct col
 			coll_alert("a join failed: %s", error.text);
 		if (!parent)
 			coll_group_break(&membership->group, fault, false);
+	} else {
+		coll_report_name(membership->ctx->engine.report, membership->id,
+				 &membership->group);
 	}
 	membership->ctx->join_ended(membership, fault ? &error : NULL);
 }

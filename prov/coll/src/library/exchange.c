@@ -99,6 +99,7 @@ static int find_pair(struct ofi_coll_comm *comm, bool sends, int rank, int tag,
 	if (ret)
 		return ret;
 	(*pair)->key = key;
+	(*pair)->membership.group.is_pair = true;
 	HASH_ADD(hh, comm->pairs, key, sizeof(key), *pair);
 	if (!(*pair)->hh.tbl) {
 		coll_comm_destroy(*pair);

@@ -24,6 +24,7 @@ static const struct {
 		      "milliseconds; 0 never does (default: 60000)" },
 	{ "rules", "A file that overrides the choice of algorithms" },
 	{ "trace", "A folder in which every member writes a trace of its work items" },
+	{ "report", "A file for a summary of the job's collectives, in JSON if it ends in .json" },
 	{ "single_node", "1 claims FI_REMOTE_COMM whatever the lower provider reaches, for jobs "
 			 "on one node (default: 0)" },
 };

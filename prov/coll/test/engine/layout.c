@@ -37,7 +37,7 @@ static void check(const struct pin *pin)
 /* clang-format off */
 Test(layout, the_extension_table_keeps_its_entries_in_place)
 {
-	CHECK(SIZE(fi_coll_ops, 184),
+	CHECK(SIZE(fi_coll_ops, 200),
 	      FIELD(fi_coll_ops, size, 0, 8),
 	      FIELD(fi_coll_ops, version, 8, 4),
 	      FIELD(fi_coll_ops, group_size, 16, 8),
@@ -60,7 +60,7 @@ Test(layout, the_extension_table_keeps_its_entries_in_place)
 	      FIELD(fi_coll_ops, force_algorithm, 152, 8),
 	      FIELD(fi_coll_ops, duplicate, 160, 8),
 	      FIELD(fi_coll_ops, split, 168, 8),
-	      FIELD(fi_coll_ops, flight_record, 176, 8));
+	      FIELD(fi_coll_ops, flight_record, 176, 8), FIELD(fi_coll_ops, mem_alloc, 184, 8), FIELD(fi_coll_ops, mem_free, 192, 8));
 	CHECK(SIZE(fi_coll_record, 40),
 	      FIELD(fi_coll_record, group, 0, 4),
 	      FIELD(fi_coll_record, sequence, 4, 4),

@@ -8,6 +8,7 @@
 #include "provider/objects/extensions.h"
 #include "provider/progress/poller.h"
 #include "provider/progress/waitset.h"
+#include "transport/ofi/compat.h"
 
 static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
 		       void *context)
@@ -93,6 +94,7 @@ int coll_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **opened, vo
 	coll_object_init(&fabric->object, FI_CLASS_FABRIC, &fabric_fid_ops, context,
 			 &fabric->lower->fid, NULL);
 	fabric->fid.ops = &fabric_ops;
+	fabric->descriptors_wake = coll_descriptors_wake(attr->prov_name);
 	*opened = &fabric->fid;
 	return 0;
 }

@@ -33,6 +33,7 @@ struct coll_fabric {
 	struct coll_object object;
 	struct fid_fabric fid;
 	struct fid_fabric *lower;
+	bool descriptors_wake;
 };
 
 struct coll_domain {

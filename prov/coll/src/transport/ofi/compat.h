@@ -59,4 +59,10 @@ static inline bool coll_runs_on_sockets(const struct fi_info *info)
 /* True on a thread that is inside coll_lower_getinfo, where the layer must offer nothing. */
 bool coll_inside_getinfo(void);
 
+/* psm's wait objects signal only when a call of the provider's has made a completion. */
+static inline bool coll_descriptors_wake(const char *provider)
+{
+	return strncmp(provider, "psm", 3) != 0;
+}
+
 #endif

@@ -84,7 +84,7 @@ static int open_cq(struct coll_ofi *ofi, bool may_sleep)
 {
 	struct fi_cq_attr attr = { .size = CQ_SIZE, .format = FI_CQ_FORMAT_TAGGED };
 
-	if (may_sleep) {
+	if (may_sleep && coll_descriptors_wake(ofi->info->fabric_attr->prov_name)) {
 		attr.wait_obj = FI_WAIT_FD;
 		if (!fi_cq_open(ofi->port.buffers.domain, &attr, &ofi->cq, NULL)) {
 			if (fi_control(&ofi->cq->fid, FI_GETWAIT, &ofi->base.wait_fd))
