@@ -69,7 +69,7 @@ check_network() {
 	else
 		note providers "install libfabric's fi_info to list them"
 	fi
-	if bench FI_OFI_COLL_SHM=0 && [[ $output =~ network:\ ([^,]*) ]]; then
+	if bench FI_OFI_COLL_SHM=0 && [[ $output =~ network:\ ([^\)]*) ]]; then
 		good network "without an MPI, nodes talk through ${BASH_REMATCH[1]}"
 		[[ ! $output =~ (this\ node\ has\ the\ fast[^$'\n']*) ]] ||
 			problem network "${BASH_REMATCH[1]}" "Install a libfabric that has the card's provider."
