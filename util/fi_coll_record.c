@@ -13,7 +13,7 @@
 #include "engine/recorder.h"
 
 #define DEFAULT_CALLS 8
-#define EXIT_USAGE 2
+#define USAGE_STATUS 2
 
 static const char usage[] = "usage: fi_coll_record [-n CALLS] [PID...]\n"
 			    "Prints the latest collectives of these processes, or of all on this "
@@ -27,7 +27,7 @@ static unsigned long parse_number(const char *text, const char *what)
 	unsigned long number = strtoul(text, &end, 10);
 
 	if (*text < '0' || *text > '9' || *end || number > INT32_MAX)
-		errx(EXIT_USAGE, "'%s' is not %s", text, what);
+		errx(USAGE_STATUS, "'%s' is not %s", text, what);
 	return number;
 }
 
@@ -114,22 +114,19 @@ int main(int argc, char **argv)
 			return puts("fi_coll_record (ofi_coll) " PACKAGE_VERSION) < 0;
 		if (option != 'n') {
 			fputs(usage, option == 'h' ? stdout : stderr);
-			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
+			return option == 'h' ? EXIT_SUCCESS : USAGE_STATUS;
 		}
 		calls = parse_number(optarg, "a number of calls");
 	}
 	if (optind == argc && !print_process("[0-9]*", calls))
-		errx(EXIT_FAILURE,
-		     "no process that you may read has an endpoint with FI_COLLECTIVE");
+		errx(EXIT_FAILURE, "no process that you may read uses ofi_coll");
 	for (; optind < argc; optind++) {
 		char pid[16];
 
 		snprintf(pid, sizeof(pid), "%lu", parse_number(argv[optind], "a pid"));
 		if (print_process(pid, calls))
 			continue;
-		warnx("process %s does not exist, may not be read, or has no endpoint with "
-		      "FI_COLLECTIVE",
-		      pid);
+		warnx("process %s does not exist, may not be read, or does not use ofi_coll", pid);
 		status = EXIT_FAILURE;
 	}
 	if (fflush(stdout) || ferror(stdout))

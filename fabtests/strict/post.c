@@ -39,7 +39,8 @@ static void check_terms(struct strict_op *op, const struct fi_msg_tagged *msg, u
 		       "cq_data_size was exceeded");
 	strict_require(profile->tag_bits == 64 || !(msg->tag >> profile->tag_bits),
 		       "a tag has too many bits");
-	strict_require(profile->protocol != FI_PROTO_CXI || !(msg->ignore >> profile->tag_bits),
+	strict_require(profile->protocol != FI_PROTO_CXI || profile->tag_bits == 64 ||
+			       !(msg->ignore >> profile->tag_bits),
 		       "a mask has too many bits");
 	strict_require(msg->iov_count <= 1, "iov_limit was exceeded");
 	strict_require(op->entry.len <= ep->domain->settings.max_msg_size,

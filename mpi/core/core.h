@@ -6,6 +6,7 @@
 #ifndef COLL_MPI_CORE_H
 #define COLL_MPI_CORE_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -114,6 +115,18 @@ static inline int64_t coll_mpi_add(_Atomic int64_t *counter, int change)
 	value = atomic_load_explicit(counter, memory_order_relaxed) + change;
 	atomic_store_explicit(counter, value, memory_order_relaxed);
 	return value;
+}
+
+static inline void coll_mpi_lock(pthread_mutex_t *mutex)
+{
+	if (coll_mpi_job.shell.threaded)
+		pthread_mutex_lock(mutex);
+}
+
+static inline void coll_mpi_unlock(pthread_mutex_t *mutex)
+{
+	if (coll_mpi_job.shell.threaded)
+		pthread_mutex_unlock(mutex);
 }
 
 /* This process's calls so far. Programs may look it up with dlsym. */

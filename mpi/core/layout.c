@@ -181,8 +181,7 @@ static void copy(const struct coll_mpi_node *node, uintptr_t user, size_t offset
 	if (node->is_list) {
 		offset -= part->start;
 	} else if (offset) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a node with no bytes has no
-		 * offset */
+		/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): an empty node has no offset */
 		user += (ptrdiff_t) (offset / node->step) * node->stride;
 		offset %= node->step;
 	}

@@ -27,27 +27,15 @@ static MPI_Group world_group;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct entry *table, *latest;
 
-static void lock(void)
-{
-	if (coll_mpi_job.shell.threaded)
-		pthread_mutex_lock(&table_lock);
-}
-
-static void unlock(void)
-{
-	if (coll_mpi_job.shell.threaded)
-		pthread_mutex_unlock(&table_lock);
-}
-
 static inline struct entry *find_entry(MPI_Comm handle)
 {
 	struct entry *entry;
 
-	lock();
+	coll_mpi_lock(&table_lock);
 	if (!latest || latest->handle != handle)
 		HASH_FIND(hh, table, &handle, sizeof(MPI_Comm), latest);
 	entry = latest;
-	unlock();
+	coll_mpi_unlock(&table_lock);
 	return entry;
 }
 
@@ -60,17 +48,17 @@ struct coll_mpi_comm *coll_pmpi_comm_search(MPI_Comm handle)
 
 static void enter(struct entry *entry)
 {
-	lock();
+	coll_mpi_lock(&table_lock);
 	HASH_ADD(hh, table, handle, sizeof(MPI_Comm), entry);
-	unlock();
+	coll_mpi_unlock(&table_lock);
 }
 
 static void leave(struct entry *entry)
 {
-	lock();
+	coll_mpi_lock(&table_lock);
 	HASH_DEL(table, entry);
 	latest = NULL;
-	unlock();
+	coll_mpi_unlock(&table_lock);
 }
 
 static int add(MPI_Comm handle, struct coll_mpi_comm *core)

@@ -12,7 +12,7 @@ void coll_pmpi_hook_start(void);
 void coll_pmpi_hook_stop(void);
 /* Without a hook, a nonblocking call would stand still while its rank waits in another call. */
 bool coll_pmpi_hooked(void);
-/* For a test: polls in place of a hook that MPI_Finalize has ended. */
+/* For MPI_Test and its kin: polls in place of a hook that MPI_Finalize has ended. */
 void coll_pmpi_stand_in_for_hook(void);
 /* Runs that engine once. */
 void coll_pmpi_drive_mpi(void);

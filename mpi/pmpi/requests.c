@@ -38,25 +38,13 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct request *by_handle, *with_user_op;
 static _Atomic int64_t persistent_count;
 
-static void lock(void)
-{
-	if (coll_mpi_job.shell.threaded)
-		pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void)
-{
-	if (coll_mpi_job.shell.threaded)
-		pthread_mutex_unlock(&mutex);
-}
-
 static struct request *find(MPI_Request handle)
 {
 	struct request *request;
 
-	lock();
+	coll_mpi_lock(&mutex);
 	HASH_FIND(hh, by_handle, &handle, sizeof(MPI_Request), request);
-	unlock();
+	coll_mpi_unlock(&mutex);
 	return request;
 }
 
@@ -65,12 +53,12 @@ COLL_MPI_EXPORT int MPI_Op_free(MPI_Op *op)
 {
 	struct request *heir = NULL;
 
-	lock();
+	coll_mpi_lock(&mutex);
 	if (op)
 		DL_SEARCH_SCALAR(with_user_op, heir, user_op, *op);
 	if (heir)
 		heir->frees_op = true;
-	unlock();
+	coll_mpi_unlock(&mutex);
 	if (!heir)
 		return COLL_PMPI_REAL(MPI_Op_free)(op);
 	*op = MPI_OP_NULL;
@@ -80,22 +68,22 @@ COLL_PMPI_ALWAYS(MPI_Op_free);
 
 static void enter(struct request *request, MPI_Op op)
 {
-	lock();
+	coll_mpi_lock(&mutex);
 	HASH_ADD(hh, by_handle, handle, sizeof(MPI_Request), request);
 	if (op && !coll_mpi_operation_find(op)) {
 		request->user_op = op;
 		DL_APPEND(with_user_op, request);
 	}
-	unlock();
+	coll_mpi_unlock(&mutex);
 }
 
 static void let_go_of_op(struct request *request)
 {
 	if (request->user_op == MPI_OP_NULL)
 		return;
-	lock();
+	coll_mpi_lock(&mutex);
 	DL_DELETE(with_user_op, request);
-	unlock();
+	coll_mpi_unlock(&mutex);
 	if (request->frees_op)
 		MPI_Op_free(&request->user_op);
 }
@@ -104,9 +92,9 @@ static int destroy(void *state)
 {
 	struct request *request = state;
 
-	lock();
+	coll_mpi_lock(&mutex);
 	HASH_DEL(by_handle, request);
-	unlock();
+	coll_mpi_unlock(&mutex);
 	free(request);
 	return MPI_SUCCESS;
 }

@@ -37,7 +37,7 @@ static int time_message(struct bench *pair, size_t bytes, unsigned long calls, d
 }
 
 /* A pair cannot tell latency from overhead, so the latency gets half of a message's time. */
-static int measure_link(const struct bench *bench, int partner, bool on_node,
+static int measure_pair(const struct bench *bench, int partner, bool on_node,
 			struct rules_file *rules)
 {
 	struct launch launch = { .rank = bench->launch->rank != 0, .size = 2 };
@@ -110,7 +110,7 @@ int calibrate_model(struct bench *bench, struct rules_file *rules)
 		while (partner && situations_share_memory(all, &all[partner]) != on_node)
 			partner--;
 		if (partner && (!launch->rank || launch->rank == partner))
-			failed = measure_link(bench, partner, on_node, rules);
+			failed = measure_pair(bench, partner, on_node, rules);
 		failed = failed || launch_barrier(launch);
 	}
 	failed = failed || measure_memory(launch, all, rules);

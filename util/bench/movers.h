@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The tuner's race of the copy protocols against the provider's built-in rule. */
+/* The tuner's race of the copy protocols against the library's built-in rule. */
 #ifndef BENCH_MOVERS_H
 #define BENCH_MOVERS_H
 

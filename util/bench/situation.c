@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Reads the settings as the provider does. */
+/* Reads the settings as the library does. */
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -57,7 +57,7 @@ bool coll_calibrate(struct coll_calibration *calibration, enum coll_parameter pa
 {
 	const struct coll_parameter_info *info = &coll_parameters[parameter];
 	uint64_t whole = 0;
-	double value;
+	double value = 0;
 	bool parsed = info->is_whole ? coll_parse_number(text, &whole) : parse_real(text, &value);
 
 	if (info->is_whole)

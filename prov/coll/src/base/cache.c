@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+
+#include "base/file.h"
 #endif
 
 #define PREFETCH_BYTES 1024
@@ -16,16 +18,9 @@
 static size_t read_fact(unsigned int index, const char *name)
 {
 	char path[64], text[32] = "";
-	FILE *file;
 
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu0/cache/index%u/%s", index, name);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	if (!fgets(text, sizeof(text), file))
-		text[0] = '\0';
-	fclose(file);
-	return strtoul(text, NULL, 10);
+	return coll_file_read_line(path, text, sizeof(text)) ? strtoul(text, NULL, 10) : 0;
 }
 
 /* Not sysconf, which on AMD's processors adds up the caches of a whole socket. */

@@ -1,13 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The limit on files, and memfds. */
+/* The kernel's one-line files, the limit on files, and memfds. */
 #include "base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+bool coll_file_read_line(const char *path, char *line, int size)
+{
+	FILE *file = fopen(path, "re");
+	bool has_line = file && fgets(line, size, file);
+
+	if (file)
+		fclose(file);
+	return has_line;
+}
 
 size_t coll_file_size_limit(void)
 {

@@ -56,9 +56,9 @@ static inline void coll_credit_inherit(struct coll_member *member, struct coll_m
 	parents->unpaid = 0;
 }
 
-static inline void coll_credit_bequeath(const struct coll_group *group,
-					const struct coll_member *member,
-					struct coll_member *parents)
+static inline void coll_credit_return_to_parent(const struct coll_group *group,
+						const struct coll_member *member,
+						struct coll_member *parents)
 {
 	uint32_t toll =
 		member->spent > member->inherited ? group->credit / COLL_MOST_DUPLICATES_AHEAD : 0;
@@ -66,7 +66,7 @@ static inline void coll_credit_bequeath(const struct coll_group *group,
 	parents->unpaid = MIN(parents->unpaid + member->spent + toll, group->credit);
 }
 
-static inline void coll_credit_forgive(struct coll_member *member)
+static inline void coll_credit_clear_inherited(struct coll_member *member)
 {
 	member->spent -= MIN(member->inherited, member->spent);
 	member->inherited = 0;

@@ -46,7 +46,7 @@ void coll_duplicate_leave(struct coll_group *group)
 	if (group->hh.tbl)
 		HASH_DELETE(hh, group->engine->duplicates, group);
 	if (coll_is_named(group->origin))
-		group->engine->nursery->closed[group->key % COLL_CLOSED_NAMES] = group->key;
+		group->engine->named_groups->closed[group->key % COLL_CLOSED_NAMES] = group->key;
 }
 
 struct coll_group *coll_duplicate_find(const struct coll_engine *engine, uint32_t origin,
@@ -75,12 +75,13 @@ struct coll_group *coll_duplicate_parent(const struct coll_group *group)
 struct coll_group *coll_duplicate_keeper(const struct coll_engine *engine, uint32_t origin,
 					 uint32_t path)
 {
-	struct coll_nursery *nursery = engine->nursery;
+	struct coll_named_groups *named_groups = engine->named_groups;
 	uint64_t key = key_of(origin, path);
 
 	if (coll_is_named(origin))
-		return nursery && nursery->closed[key % COLL_CLOSED_NAMES] != key ? &nursery->keeper
-										  : NULL;
+		return named_groups && named_groups->closed[key % COLL_CLOSED_NAMES] != key
+			       ? &named_groups->keeper
+			       : NULL;
 	for (size_t generation = generation_of(path); generation--;) {
 		uint32_t field = fields[generation];
 		struct coll_group *parent = coll_engine_group_at(engine, origin, path & ~field);

@@ -73,12 +73,12 @@ static COLL_HOT void start_receive(struct coll_run *run, struct coll_task *task)
  * A lower provider moves nothing during a long copy. One that falls within a rendezvous lets one
  * direction's data get ahead of the other's RTS, and the two then take turns.
  */
-static COLL_HOT bool defer(struct coll_run *run, struct coll_task *task)
+static COLL_HOT bool postpone_copy(struct coll_run *run, struct coll_task *task)
 {
 	if (coll_likely(task->len < LONG_COPY || !run->group->remote) || task->has_successors ||
-	    run->deferred || run->unfinished == 1)
+	    run->postponed_copy || run->unfinished == 1)
 		return false;
-	run->deferred = task;
+	run->postponed_copy = task;
 	run->unfinished--;
 	return true;
 }
@@ -109,7 +109,7 @@ static COLL_HOT void start_task(struct coll_run *run, struct coll_task *task)
 		start_send(run, task);
 	else if (task->kind <= COLL_RECV_REDUCE)
 		start_receive(run, task);
-	else if (!defer(run, task))
+	else if (!postpone_copy(run, task))
 		run_locally(run, task);
 	if (coll_unlikely(task->early))
 		coll_unexpected_replay(run->group, &task->early, coll_match_again);
@@ -166,17 +166,17 @@ static void release_leaders(const struct coll_request *request)
 	}
 }
 
-/* For a run whose window is done but for a deferred copy or its narrowing, or that has more
+/* For a run whose window is done but for a postponed copy or its narrowing, or that has more
  * windows. */
 static __attribute__((noinline)) void continue_run(struct coll_group *group)
 {
 	struct coll_run *run = group->paused;
 
 	group->paused = run->next;
-	if (run->deferred) {
+	if (run->postponed_copy) {
 		run->unfinished = 1;
-		coll_task_make_ready(group, run->deferred);
-		run->deferred = NULL;
+		coll_task_make_ready(group, run->postponed_copy);
+		run->postponed_copy = NULL;
 		return;
 	}
 	if (run->is_wide && coll_run_narrow(run)) {

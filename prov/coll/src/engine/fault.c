@@ -23,7 +23,7 @@ static const struct {
 	[COLL_CAUSE_ABORTED] = { FI_ECANCELED, "canceled: ", " aborted the group" },
 	[COLL_CAUSE_CLOSED] = { FI_ECANCELED, "canceled: ", " closed the group" },
 	[COLL_CAUSE_MEMORY] = { FI_ENOMEM, "out of memory on ", "" },
-	[COLL_CAUSE_LOWER] = { FI_EIO, "the lower provider failed in dealing with ", "" },
+	[COLL_CAUSE_LOWER] = { FI_EIO, "the transport failed in dealing with ", "" },
 	[COLL_CAUSE_MALFORMED] = { FI_EIO, "a malformed message came from ", "" },
 	[COLL_CAUSE_SETTINGS] = { FI_EINVAL, "settings differ: ",
 				  " has other rules (FI_OFI_COLL_RULES) or join flags" },

@@ -61,7 +61,7 @@ static void leave_table(struct coll_group *group)
 	struct coll_group *parent = coll_duplicate_parent(group);
 
 	for (uint32_t rank = 0; parent && rank < coll_group_size(group); rank++)
-		coll_credit_bequeath(group, &group->members[rank], &parent->members[rank]);
+		coll_credit_return_to_parent(group, &group->members[rank], &parent->members[rank]);
 	coll_unexpected_drop_all(group);
 	coll_spares_free(group);
 	coll_list_remove(&group->busy);
@@ -162,7 +162,7 @@ int coll_group_make_duplicate(struct coll_group *group, struct coll_group *paren
 
 int coll_group_name(struct coll_group *group, uint64_t name)
 {
-	struct coll_group *keeper = &group->engine->nursery->keeper;
+	struct coll_group *keeper = &group->engine->named_groups->keeper;
 	uint32_t origin = COLL_NAMED_HANDLE | (uint32_t) (name >> 32), path = (uint32_t) name ?: 1;
 
 	if (!coll_duplicate_keeper(group->engine, origin, path) ||

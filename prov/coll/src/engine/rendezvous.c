@@ -95,9 +95,9 @@ static void transmit_on_credit(struct coll_task *task)
 	transmit(task, COLL_MSG_DATA);
 }
 
-void coll_task_ask(struct coll_task *task)
+void coll_task_send_rts(struct coll_task *task)
 {
-	coll_task_wait(task, COLL_ASKED);
+	coll_task_wait(task, COLL_RTS_SENT);
 	notify(task, COLL_MSG_RTS, NULL, 0);
 }
 
@@ -177,11 +177,11 @@ void coll_task_send(struct coll_task *task)
 	if (ops_of(task)->pull && xfer->len > xfer->peer->transport->put_max && try_to_offer(task))
 		return;
 	if (xfer->len > xfer->peer->transport->eager_max)
-		coll_task_wait(task, COLL_UNASKED);
+		coll_task_wait(task, COLL_NEEDS_RTS);
 	else if (coll_credit_suffices(task->run->group, task->member, xfer->len))
 		transmit_on_credit(task);
 	else
-		coll_task_ask(task);
+		coll_task_send_rts(task);
 }
 
 static void clear_to_send(struct coll_task *task, struct coll_cts cts)
@@ -301,7 +301,7 @@ static void hear_cts(struct coll_task *task, const struct coll_msg *msg)
 		coll_task_blame_peer(task, COLL_CAUSE_MALFORMED);
 		return;
 	}
-	coll_credit_forgive(task->member);
+	coll_credit_clear_inherited(task->member);
 	xfer->cookie = cts.cookie;
 	xfer->moved = cts.pulled;
 	if (cts.cannot_pull)
@@ -312,7 +312,7 @@ static void hear_cts(struct coll_task *task, const struct coll_msg *msg)
 
 void coll_task_hear(struct coll_task *task, const struct coll_msg *msg)
 {
-	bool awaits_cts = task->status >= COLL_UNASKED && task->status <= COLL_OFFERED;
+	bool awaits_cts = task->status >= COLL_NEEDS_RTS && task->status <= COLL_OFFERED;
 	uint32_t kind = coll_hdr_kind(msg->hdr);
 
 	/* An RTS may cross a CTS that was sent unasked, and be answered as late. */
@@ -353,7 +353,7 @@ static bool depends_on(const struct coll_task *task, const struct coll_peer *pee
 	enum coll_msg_kind kind = coll_hdr_kind(&lost);
 	struct coll_hdr sent;
 
-	if (task->status != (kind == COLL_MSG_RTS ? COLL_ASKED : COLL_GRANTED) ||
+	if (task->status != (kind == COLL_MSG_RTS ? COLL_RTS_SENT : COLL_GRANTED) ||
 	    task->xfer.peer != peer)
 		return false;
 	sent = header_of(task, kind, 0);

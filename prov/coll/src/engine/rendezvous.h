@@ -9,9 +9,9 @@
 
 #include "engine/request.h"
 
-/* For a send that was not put. Its xfer has its buffer, length and peer. */
+/* For a send that was not put. Its xfer has its buffer and peer. */
 void coll_task_send(struct coll_task *task);
-void coll_task_ask(struct coll_task *task);
+void coll_task_send_rts(struct coll_task *task);
 void coll_task_grant(struct coll_task *task, bool asked);
 /* Takes any message for a started task but its data. */
 void coll_task_hear(struct coll_task *task, const struct coll_msg *msg);

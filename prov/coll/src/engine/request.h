@@ -58,8 +58,8 @@ enum coll_status {
 	COLL_POSTED,
 	COLL_GRANTED,
 	/* A send that needs a CTS, before and after its RTS; and one whose RTS had an offer. */
-	COLL_UNASKED,
-	COLL_ASKED,
+	COLL_NEEDS_RTS,
+	COLL_RTS_SENT,
 	COLL_OFFERED,
 	/* The transport has its send, or a receive's word that it has pulled. */
 	COLL_SENDING,
@@ -122,7 +122,7 @@ struct coll_run {
 	/* Messages for its later windows. */
 	struct coll_unexpected *early;
 	/* A copy that is left until the rest is done. */
-	struct coll_task *deferred;
+	struct coll_task *postponed_copy;
 	struct coll_run *next;
 	struct coll_task tasks[];
 };

@@ -81,7 +81,7 @@ static void bind_task(struct coll_run *run, struct coll_task *task, const struct
 static struct coll_run *create(struct coll_group *group, struct coll_request *request)
 {
 	const struct coll_plan *plan = request->plan;
-	struct coll_run *run = coll_pool_get(&group->engine->pool, coll_run_size(plan));
+	struct coll_run *run = coll_pool_get(&group->engine->pool, coll_run_size(plan->item_count));
 
 	if (!run)
 		return NULL;
@@ -126,7 +126,7 @@ static uint32_t blocks_in(const struct coll_request *request, enum coll_buffer b
 	return schedule->vector ? blocks * request->plan->parts : blocks;
 }
 
-/* Scratch has the plan's lanes; and then, of short floats, the window's input and its result. */
+/* Scratch has the plan's lanes, and then a window's widened input and result. */
 static size_t first_block_of(const struct coll_request *request, uint32_t buffer)
 {
 	size_t lanes = buffer < COLL_SCRATCH ? request->plan->scratch_lanes : buffer - COLL_SCRATCH;
@@ -295,7 +295,7 @@ bool coll_run_prepare(struct coll_group *group, struct coll_request *request, ui
 void coll_run_free(struct coll_pool *pool, struct coll_run *run)
 {
 	coll_run_release_scratch(pool, run);
-	coll_pool_put(pool, run, sizeof(*run) + run->task_count * sizeof(*run->tasks));
+	coll_pool_put(pool, run, coll_run_size(run->task_count));
 }
 
 void coll_request_free(struct coll_engine *engine, struct coll_request *request)

@@ -12,9 +12,9 @@
 bool coll_run_prepare(struct coll_group *group, struct coll_request *request, uint32_t index);
 void coll_run_lay_out(struct coll_run *run, uint64_t window);
 
-static inline size_t coll_run_size(const struct coll_plan *plan)
+static inline size_t coll_run_size(uint32_t tasks)
 {
-	return sizeof(struct coll_run) + plan->item_count * sizeof(struct coll_task);
+	return sizeof(struct coll_run) + tasks * sizeof(struct coll_task);
 }
 
 /* Gives the caller the result of a window of short floats. Returns whether it was the last. */

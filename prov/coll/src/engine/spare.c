@@ -90,7 +90,7 @@ int coll_spare_set_plan(struct coll_group *group, struct coll_request *request, 
 	request->runs[0] = NULL;
 	request->plan = schedule->plans[in_place];
 	group->spare_bytes -= request->memory;
-	request->memory = request->size + coll_run_size(request->plan) +
+	request->memory = request->size + coll_run_size(request->plan->item_count) +
 			  (request->plan->scratch_lanes ? COLL_SPARE_SCRATCH : 0);
 	group->spare_bytes += request->memory;
 	return 0;

@@ -78,8 +78,8 @@ static void inspect_tasks(struct coll_group *group, bool new_round)
 			continue;
 		if (task->xfer.peer->gone)
 			coll_task_blame_peer(task, COLL_CAUSE_DEAD);
-		else if (task->status == COLL_UNASKED)
-			coll_task_ask(task);
+		else if (task->status == COLL_NEEDS_RTS)
+			coll_task_send_rts(task);
 		else if (new_round && !at.request)
 			investigate(task);
 	}

@@ -165,7 +165,7 @@ struct coll_group {
 #define COLL_CLOSED_NAMES 1024
 
 /* For named groups that are not open (duplicate.h). */
-struct coll_nursery {
+struct coll_named_groups {
 	/* It never starts, and keeps the messages of those that have yet to be made. */
 	struct coll_group keeper;
 	/* Some that were closed, each in the place that its low bits give. */
@@ -197,10 +197,10 @@ struct coll_engine {
 
 	/* By the low bits of their handles, which are never used twice. */
 	struct coll_group **groups;
-	uint32_t group_mask, group_count, first_handle, last_handle;
+	uint32_t group_mask, group_count, last_handle;
 	struct coll_group *duplicates;
 	/* Only a front door that makes named groups sets these two. */
-	struct coll_nursery *nursery;
+	struct coll_named_groups *named_groups;
 	void (*deliver_aside)(struct coll_engine *engine, const struct coll_msg *msg);
 	/* Groups that have, or lately had, requests; and those with work to do now. */
 	struct coll_list busy, runnable;

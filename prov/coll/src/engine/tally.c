@@ -15,15 +15,10 @@ struct coll_tally_row *coll_tally_row(struct coll_tally *tally, const struct col
 
 	if (row)
 		return row;
-	row = calloc(1, sizeof(*row));
-	if (!row)
-		return NULL;
-	memcpy(row, like, offsetof(struct coll_tally_row, bins));
-	HASH_ADD(hh, tally->rows, key, sizeof(key), row);
-	if (row->hh.tbl)
-		return row;
-	free(row);
-	return NULL;
+	row = COLL_HASH_NEW(tally->rows, key);
+	if (row)
+		memcpy(row, like, offsetof(struct coll_tally_row, bins));
+	return row;
 }
 
 bool coll_tally_add_note(struct coll_tally *tally, const struct coll_tally_note *note)

@@ -53,7 +53,7 @@ static COLL_HOT void coll_run_count_down(struct coll_run *run)
 {
 	if (--run->unfinished)
 		return;
-	if (coll_likely(run->is_last && !run->deferred))
+	if (coll_likely(run->is_last && !run->postponed_copy))
 		run->request->running--;
 	else
 		coll_run_pause(run);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * A member is a process of the trace, named for its rank in the first group that it used. Items
- * that overlap in time go on separate lanes of it.
+ * that overlap in time go on separate tracks of it.
  */
 #include "engine/trace.h"
 
@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "engine/request.h"
 
-#define LANES 256
+#define TRACKS 256
 /* More than any one item and the end of the file take. */
 #define MARGIN 1024
 
@@ -25,7 +25,7 @@ struct coll_trace {
 	size_t room;
 	/* From the monotonic clock to the wall's, which hosts share. */
 	uint64_t offset_ns;
-	uint64_t lane_ends[LANES];
+	uint64_t track_ends[TRACKS];
 };
 
 int coll_trace_open(const char *folder, struct coll_trace **opened)
@@ -67,14 +67,14 @@ void coll_trace_close(struct coll_trace *trace)
 	free(trace);
 }
 
-static unsigned int take_lane(struct coll_trace *trace, uint64_t start, uint64_t end)
+static unsigned int take_track(struct coll_trace *trace, uint64_t start, uint64_t end)
 {
-	unsigned int lane = 0;
+	unsigned int track = 0;
 
-	while (lane < LANES - 1 && trace->lane_ends[lane] > start)
-		lane++;
-	trace->lane_ends[lane] = end;
-	return lane;
+	while (track < TRACKS - 1 && trace->track_ends[track] > start)
+		track++;
+	trace->track_ends[track] = end;
+	return track;
 }
 
 void coll_trace_task(const struct coll_task *task)
@@ -100,19 +100,19 @@ void coll_trace_task(const struct coll_task *task)
 	trace->room -= fprintf(
 		trace->file,
 		",\n{\"name\":\"%s\",\"cat\":\"%s\",\"ph\":\"X\",\"pid\":%u,\"tid\":%u,"
-		"\"ts\":%llu.%03u,\"dur\":%llu.%03u,\"args\":{\"algorithm\":\"%s\",\"group\":%u,"
+		"\"ts\":%llu.%03u,\"dur\":%llu.%03u,\"args\":{\"algorithm\":\"%s\",\"group\":\"%"
+		"08x\","
 		"\"rank\":%u,\"seq\":%u,\"window\":%llu,\"item\":%td,\"peer\":%d,"
 		"\"bytes\":%zu,\"collective_bytes\":%zu}}",
 		names[task->item->kind], coll_kind_name(run->request->schedule->call.kind),
-		trace->id, take_lane(trace, task->started, end) + 1,
+		trace->id, take_track(trace, task->started, end) + 1,
 		(unsigned long long) (start / 1000), (unsigned int) (start % 1000),
 		(unsigned long long) ((end - task->started) / 1000),
 		(unsigned int) ((end - task->started) % 1000),
-		coll_algo_name(run->request->schedule->choice.algo),
-		group->handle - group->engine->first_handle, coll_group_rank(group),
-		run->request->seq, (unsigned long long) run->window, task - run->tasks,
-		coll_item_is_message(task->item) ? (int) task->item->peer : -1, task->len,
-		run->request->bytes);
+		coll_algo_name(run->request->schedule->choice.algo), group->label,
+		coll_group_rank(group), run->request->seq, (unsigned long long) run->window,
+		task - run->tasks, coll_item_is_message(task->item) ? (int) task->item->peer : -1,
+		task->len, run->request->bytes);
 	if (trace->room < MARGIN)
 		coll_alert("FI_OFI_COLL_TRACE: the trace ends here, at the limit on a file's size");
 }

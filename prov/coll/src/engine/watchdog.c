@@ -122,7 +122,7 @@ static void warn(struct coll_group *group, uint64_t stalled_ms, const char *acti
 	static const char *const deeds[COLL_STANDINGS] = {
 		[COLL_WAITING] = "is waiting too",
 		[COLL_SILENT] =
-			"does not answer: it has not made the call, or is not reading its CQ",
+			"does not answer: it has not made the call, or is not making progress",
 		[COLL_NOT_CALLED] = "has not made the call",
 		[COLL_PAST] = "has done its part",
 		[COLL_CLOSED] = "has closed the group",

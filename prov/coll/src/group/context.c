@@ -102,7 +102,7 @@ static int draw_identity(struct coll_context *ctx)
 		return COLL_REFUSE(errno, FI_LOG_EP_CTRL, "getrandom: %s", strerror(errno));
 	ctx->incarnation = random[0] | 1;
 	ctx->pid = getpid();
-	ctx->engine.first_handle = ctx->engine.last_handle = random[1] % FIRST_HANDLES;
+	ctx->engine.last_handle = random[1] % FIRST_HANDLES;
 	gethostname(ctx->process.host, sizeof(ctx->process.host));
 	return 0;
 }

@@ -109,32 +109,6 @@ static int find_pair(struct ofi_coll_comm *comm, bool sends, int rank, int tag,
 	return 0;
 }
 
-int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
-		   const struct coll_blocks *sides, struct ofi_coll_request *request)
-{
-	struct coll_group *group = &dependent->membership.group;
-	struct coll_part *part = coll_pool_get(&group->engine->pool, sizeof(*part));
-	int ret;
-
-	if (!part)
-		return -FI_ENOMEM;
-	*part = (struct coll_part){ request, dependent };
-	if (dependent->parent) {
-		group->timeout_ms = dependent->parent->membership.group.timeout_ms;
-		if (coll_group_is_broken(&dependent->parent->membership.group))
-			coll_group_request_abort(group);
-	}
-	desc.context = part;
-	desc.wants_completion = false;
-	request->parts++;
-	ret = sides ? coll_post_varying(group, &desc, sides) : coll_post(group, &desc);
-	if (ret) {
-		request->parts--;
-		coll_pool_put(&group->engine->pool, part, sizeof(*part));
-	}
-	return ret;
-}
-
 static int post_side(struct ofi_coll_comm *comm, const struct side *side, int tag,
 		     const struct ofi_coll_packer *packers, struct ofi_coll_request *request)
 {

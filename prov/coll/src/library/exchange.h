@@ -12,8 +12,5 @@
 /* The instance is entered. The descriptor has the call's buffers. Errors are logged. */
 int coll_exchange_post(struct ofi_coll_comm *comm, const struct ofi_coll_call *call,
 		       const struct coll_desc *desc, struct ofi_coll_request *request);
-/* As coll_post_varying, or with no `sides` as coll_post, for one part of a request. */
-int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
-		   const struct coll_blocks *sides, struct ofi_coll_request *request);
 
 #endif

@@ -209,7 +209,7 @@ static int open_offer(struct coll_library *library, struct fi_info *offers,
 		   : 0;
 }
 
-int coll_fabric_open(struct coll_library *library, struct coll_transport **remote)
+int coll_fabric_open_transport(struct coll_library *library, struct coll_transport **remote)
 {
 	struct sigaction saved[coll_countof(signals)];
 	struct fi_info *offers;

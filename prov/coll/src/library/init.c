@@ -113,7 +113,7 @@ static int introduce(struct start *start)
 }
 
 /* All ranks come to the same `spans_nodes`. */
-static int meet(struct start *start, bool *spans_nodes)
+static int read_hellos(struct start *start, bool *spans_nodes)
 {
 	struct coll_library *library = start->library;
 	const struct hello *own = &start->all[start->config->rank].hello;
@@ -188,7 +188,7 @@ static int find_peers(struct start *start)
 static int find_routes(struct start *start)
 {
 	bool spans_nodes;
-	int ret = meet(start, &spans_nodes);
+	int ret = read_hellos(start, &spans_nodes);
 
 	if (!spans_nodes)
 		return ret;

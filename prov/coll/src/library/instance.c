@@ -76,18 +76,18 @@ int coll_library_open(const struct ofi_coll_config *config, struct coll_library 
 		return coll_error_set(ret, "a setting is not valid; standard error names it");
 	library->routes = calloc(config->size, sizeof(*library->routes));
 	ret = ret ?: library->routes ? read_choice_of_network(library) : -FI_ENOMEM;
-	ret = ret ?: coll_group_open(&library->nursery.keeper, &ctx->engine, 1, 0);
+	ret = ret ?: coll_group_open(&library->named_groups.keeper, &ctx->engine, 1, 0);
 	if (ret)
 		return coll_error_from_core(ret);
-	ctx->engine.nursery = &library->nursery;
+	ctx->engine.named_groups = &library->named_groups;
 	return 0;
 }
 
 void coll_library_close(struct coll_library *library)
 {
 	library->ctx.engine.closing = true;
-	if (library->ctx.engine.nursery)
-		coll_group_close(&library->nursery.keeper);
+	if (library->ctx.engine.named_groups)
+		coll_group_close(&library->named_groups.keeper);
 	coll_mailbox_close(&library->mailbox);
 	coll_context_cleanup(&library->ctx);
 	coll_directory_cleanup(&library->directory);

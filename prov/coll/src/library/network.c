@@ -91,7 +91,7 @@ static int open_remote(struct coll_context *ctx, struct coll_transport **remote)
 	ret = *library->provider
 		      ? 0
 		      : coll_fabric_propose(library->named_provider, 0, library->provider);
-	return ret ?: coll_fabric_open(library, remote);
+	return ret ?: coll_fabric_open_transport(library, remote);
 }
 
 static int host_peer(struct coll_transport *remote, const void *address, struct coll_peer **peer)

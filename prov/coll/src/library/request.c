@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/explain.h"
+#include "engine/failure.h"
 #include "library/error.h"
 #include "library/progress.h"
 
@@ -17,6 +18,32 @@ void coll_request_fail(struct ofi_coll_request *request, int err, const char *te
 }
 
 /* Tells it in the ranks of the parent, which also learns who has failed. */
+int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
+		   const struct coll_blocks *sides, struct ofi_coll_request *request)
+{
+	struct coll_group *group = &dependent->membership.group;
+	struct coll_part *part = coll_pool_get(&group->engine->pool, sizeof(*part));
+	int ret;
+
+	if (!part)
+		return -FI_ENOMEM;
+	*part = (struct coll_part){ request, dependent };
+	if (dependent->parent) {
+		group->timeout_ms = dependent->parent->membership.group.timeout_ms;
+		if (coll_group_is_broken(&dependent->parent->membership.group))
+			coll_group_request_abort(group);
+	}
+	desc.context = part;
+	desc.wants_completion = false;
+	request->parts++;
+	ret = sides ? coll_post_varying(group, &desc, sides) : coll_post(group, &desc);
+	if (ret) {
+		request->parts--;
+		coll_pool_put(&group->engine->pool, part, sizeof(*part));
+	}
+	return ret;
+}
+
 static COLL_COLD void fail_part(const struct coll_part *part, const struct coll_error *error)
 {
 	const struct coll_roster *roster = part->comm->membership.roster;

@@ -3,6 +3,7 @@
 #ifndef COLL_LIBRARY_REQUEST_H
 #define COLL_LIBRARY_REQUEST_H
 
+#include "engine/post.h"
 #include "library/state.h"
 
 static COLL_HOT void coll_request_count_down(struct ofi_coll_request *request)
@@ -25,5 +26,8 @@ void coll_request_fail(struct ofi_coll_request *request, int err, const char *te
 /* The engine's `complete`. */
 void coll_request_complete(struct coll_engine *engine, void *context, bool wants_completion,
 			   const struct coll_error *error);
+/* As coll_post_varying, or with no `sides` as coll_post, for one part of a request. */
+int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
+		   const struct coll_blocks *sides, struct ofi_coll_request *request);
 
 #endif

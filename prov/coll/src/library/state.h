@@ -50,7 +50,7 @@ struct coll_library {
 	struct coll_mailbox mailbox;
 	int mailbox_shortage;
 	struct coll_route *routes;
-	struct coll_nursery nursery;
+	struct coll_named_groups named_groups;
 };
 
 struct ofi_coll_comm {

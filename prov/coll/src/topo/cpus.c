@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+
 void coll_cpus_read_affinity(struct coll_cpus *cpus)
 {
 	if (sched_getaffinity(0, sizeof(cpus->affinity), (cpu_set_t *) cpus->affinity))
@@ -18,15 +20,10 @@ static long long read_number(const char *folder, const char *name, int n)
 {
 	char path[PATH_MAX + 32], text[64] = "", *at = text;
 	long long number = 0;
-	FILE *file;
 
 	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	file = fopen(path, "re");
-	if (!file)
-		return 0;
-	for (bool read = fgets(text, sizeof(text), file); read && n--;)
+	for (bool read = coll_file_read_line(path, text, sizeof(text)); read && n--;)
 		number = strtoll(at, &at, 10);
-	fclose(file);
 	return number;
 }
 

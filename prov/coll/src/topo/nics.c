@@ -6,15 +6,7 @@
 #include <hwloc.h>
 #include <stdio.h>
 
-static bool read_line(const char *path, char *line, int size)
-{
-	FILE *file = fopen(path, "re");
-	bool has_line = file && fgets(line, size, file);
-
-	if (file)
-		fclose(file);
-	return has_line;
-}
+#include "base/file.h"
 
 /* Counts the files that the pattern finds in a class's devices, if they start with `wanted`. */
 static uint32_t count_in(const char *sysfs, const char *class, const char *pattern,
@@ -31,7 +23,7 @@ static uint32_t count_in(const char *sysfs, const char *class, const char *patte
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *name = found.gl_pathv[i] + prefix;
 
-		if (wanted && !(read_line(found.gl_pathv[i], line, sizeof(line)) &&
+		if (wanted && !(coll_file_read_line(found.gl_pathv[i], line, sizeof(line)) &&
 				!strncmp(line, wanted, strlen(wanted))))
 			continue;
 		if (!*first)
@@ -60,7 +52,7 @@ unsigned int coll_nic_nearness(const char *sysfs, const struct fi_pci_attr *pci,
 
 	snprintf(path, sizeof(path), "%s/bus/pci/devices/%04x:%02x:%02x.%x/local_cpulist", sysfs,
 		 pci->domain_id, pci->bus_id, pci->device_id, pci->function_id);
-	if (local && read_line(path, list, sizeof(list))) {
+	if (local && coll_file_read_line(path, list, sizeof(list))) {
 		list[strcspn(list, "\n")] = '\0';
 		hwloc_bitmap_list_sscanf(local, list);
 		for (int word = 0; word < COLL_CPU_WORDS; word++)

@@ -298,7 +298,7 @@ static struct sim_group **lose_rts_while(enum coll_status status)
 	cr_assert_eq(sim_post(world[0], &call), 0);
 	send = coll_group_next_task(group, &cursor);
 	ask_to = send->item->peer;
-	while (send->status != COLL_ASKED)
+	while (send->status != COLL_RTS_SENT)
 		sim_advance();
 	cr_assert_eq(sim_post(world[ask_to], &call), 0);
 	while (send->status != status)
@@ -312,7 +312,7 @@ static struct sim_group **lose_rts_while(enum coll_status status)
 
 Test(failures, a_lost_rts_breaks_the_group_if_its_cts_is_awaited)
 {
-	expect_failure(lose_rts_while(COLL_ASKED), FI_ECONNRESET);
+	expect_failure(lose_rts_while(COLL_RTS_SENT), FI_ECONNRESET);
 	sim_close();
 }
 

@@ -25,7 +25,7 @@ static void read_counts(struct coll_cntr *cntr, uint64_t counts[2], bool *moved)
 	yield = !cntr->changed && coll_poller_should_yield(poller, &survey);
 	cntr->changed = false;
 	for (int i = 0; i < 2; i++)
-		counts[i] = cntr->tallies[i].reported = coll_tally_count(&cntr->tallies[i]);
+		counts[i] = cntr->tallies[i].reported = coll_cntr_tally_count(&cntr->tallies[i]);
 	coll_domain_leave(poller->domain, locked);
 	if (yield)
 		sched_yield();
@@ -53,12 +53,12 @@ static uint64_t cntr_readerr(struct fid_cntr *fid)
 /* The lower counter stays ahead by what is hidden. */
 static int set_lower(struct coll_cntr *cntr, bool errors, uint64_t value)
 {
-	struct coll_tally *tally = &cntr->tallies[errors];
+	struct coll_cntr_tally *tally = &cntr->tallies[errors];
 	uint64_t lower = value + tally->hidden;
 	int ret = errors ? fi_cntr_seterr(cntr->lower, lower) : fi_cntr_set(cntr->lower, lower);
 
 	if (!ret)
-		*tally = (struct coll_tally){ .lower = lower, .hidden = tally->hidden };
+		*tally = (struct coll_cntr_tally){ .lower = lower, .hidden = tally->hidden };
 	return ret;
 }
 

@@ -19,14 +19,14 @@ int coll_cntr_add_to_lower(struct coll_cntr *cntr, bool errors, uint64_t value)
 
 static void hand_down_collectives(struct coll_cntr *cntr, bool errors)
 {
-	struct coll_tally *tally = &cntr->tallies[errors];
+	struct coll_cntr_tally *tally = &cntr->tallies[errors];
 
 	if (tally->collectives && !coll_cntr_add_to_lower(cntr, errors, tally->collectives))
 		tally->collectives = 0;
 }
 
 /* A join's completion may be seen before its tick, and the count must not go back for that. */
-uint64_t coll_tally_count(const struct coll_tally *tally)
+uint64_t coll_cntr_tally_count(const struct coll_cntr_tally *tally)
 {
 	uint64_t count = tally->lower - tally->hidden + tally->collectives;
 
@@ -36,7 +36,7 @@ uint64_t coll_tally_count(const struct coll_tally *tally)
 void coll_cntr_feed_gate(struct coll_cntr *cntr)
 {
 	for (int errors = 0; cntr->gate && errors < 2; errors++) {
-		uint64_t count = coll_tally_count(&cntr->tallies[errors]);
+		uint64_t count = coll_cntr_tally_count(&cntr->tallies[errors]);
 
 		if (count != cntr->gate_counts[errors] &&
 		    !(errors ? fi_cntr_seterr(cntr->gate, count) : fi_cntr_set(cntr->gate, count)))

@@ -11,7 +11,7 @@ struct fid_cntr *coll_cntr_lend(struct fid_cntr *cntr, uint64_t *lead);
 int coll_cntr_lend_condition(struct fid_cntr **cntr);
 
 /* The rest need the domain entered. */
-uint64_t coll_tally_count(const struct coll_tally *tally);
+uint64_t coll_cntr_tally_count(const struct coll_cntr_tally *tally);
 void coll_cntr_read_lower(struct coll_cntr *cntr);
 int coll_cntr_add_to_lower(struct coll_cntr *cntr, bool errors, uint64_t value);
 void coll_cntr_count_collective(struct coll_cntr *cntr, bool failed);

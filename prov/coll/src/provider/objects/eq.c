@@ -315,7 +315,8 @@ int coll_eq_open(struct fid_fabric *fid, struct fi_eq_attr *attr, struct fid_eq 
 	pthread_mutex_init(&eq->bindings_lock, NULL);
 	pthread_mutex_init(&eq->events_lock, NULL);
 	coll_list_init(&eq->events);
-	ret = coll_waiter_open(&eq->waiter, lower_attr.wait_obj, fabric, eq->object.lower);
+	ret = coll_waiter_open(&eq->waiter, lower_attr.wait_obj, fabric->lower,
+			       fabric->descriptors_wake, eq->object.lower);
 	if (!ret && waitset && !(ret = coll_waitset_enter(waitset, &eq->waiter)))
 		eq->waitset = waitset;
 	if (ret)

@@ -98,7 +98,7 @@ struct coll_cq {
 };
 
 /* A count is the lower counter's, less what joins' messages added, plus collectives. */
-struct coll_tally {
+struct coll_cntr_tally {
 	uint64_t lower, hidden, collectives, reported;
 };
 
@@ -107,7 +107,7 @@ struct coll_cntr {
 	struct fid_cntr fid;
 	struct fid_cntr *lower;
 	/* Successes, then errors. */
-	struct coll_tally tallies[2];
+	struct coll_cntr_tally tallies[2];
 	/* Since it was last read. */
 	bool changed;
 	/* A triggered operation has named it, so collectives are added to the lower counter. */

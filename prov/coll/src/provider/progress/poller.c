@@ -102,7 +102,7 @@ int coll_poller_open(struct coll_poller *poller, struct coll_domain *domain,
 	poller->waiter.awake = poller_awake;
 	coll_list_init(&poller->armed);
 	ret = coll_waiter_open(&poller->waiter, domain->collective ? wait_obj : FI_WAIT_NONE,
-			       domain->fabric, lower);
+			       domain->fabric->lower, domain->fabric->descriptors_wake, lower);
 	if (!ret && waitset)
 		ret = coll_waitset_enter(waitset, domain->collective ? &poller->waiter : NULL);
 	if (ret)

@@ -11,7 +11,6 @@
 
 #include "base/clock.h"
 #include "provider/objects/object.h"
-#include "provider/objects/state.h"
 
 /* About what going to sleep and being woken would cost. */
 #define SPIN_NS 50000
@@ -29,13 +28,13 @@ bool coll_waiter_watch(struct coll_waiter *waiter, int fd)
 }
 
 int coll_waiter_open(struct coll_waiter *waiter, enum fi_wait_obj wait_obj,
-		     const struct coll_fabric *fabric, struct fid *lower)
+		     struct fid_fabric *lower_fabric, bool descriptors_wake, struct fid *lower)
 {
 	int fd, ret;
 
 	waiter->epoll_fd = waiter->event_fd = -1;
 	waiter->timer_fd = -1;
-	waiter->lower_fabric = fabric->lower;
+	waiter->lower_fabric = lower_fabric;
 	waiter->lower = lower;
 	if (wait_obj == FI_WAIT_NONE)
 		return 0;
@@ -48,7 +47,7 @@ int coll_waiter_open(struct coll_waiter *waiter, enum fi_wait_obj wait_obj,
 				   strerror(ret));
 	}
 	waiter->exported = wait_obj == FI_WAIT_FD;
-	waiter->lower_has_fd = waiter->exported && lower && fabric->descriptors_wake &&
+	waiter->lower_has_fd = waiter->exported && lower && descriptors_wake &&
 			       !fi_control(lower, FI_GETWAIT, &fd) && coll_waiter_watch(waiter, fd);
 	return 0;
 }

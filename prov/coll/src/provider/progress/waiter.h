@@ -34,10 +34,8 @@ struct coll_waiter {
 typedef ssize_t (*coll_attempt_fn)(void *arg, bool *moved);
 
 /* `wait_obj` is what the lower object was opened with. The caller sets `arm` and `awake`. */
-struct coll_fabric;
-
 int coll_waiter_open(struct coll_waiter *waiter, enum fi_wait_obj wait_obj,
-		     const struct coll_fabric *fabric, struct fid *lower);
+		     struct fid_fabric *lower_fabric, bool descriptors_wake, struct fid *lower);
 void coll_waiter_close(struct coll_waiter *waiter);
 /* Adding a descriptor twice does no harm. Returns whether it is in the set. */
 bool coll_waiter_watch(struct coll_waiter *waiter, int fd);

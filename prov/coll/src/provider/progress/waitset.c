@@ -139,7 +139,8 @@ int coll_waitset_open(struct fid_fabric *fid, struct fi_wait_attr *attr, struct 
 	if (attr->wait_obj != FI_WAIT_UNSPEC ||
 	    fi_control(&waitset->lower->fid, FI_GETWAITOBJ, &wait_obj))
 		wait_obj = attr->wait_obj;
-	ret = coll_waiter_open(&waitset->waiter, wait_obj, fabric, &waitset->lower->fid);
+	ret = coll_waiter_open(&waitset->waiter, wait_obj, fabric->lower, fabric->descriptors_wake,
+			       &waitset->lower->fid);
 	if (ret)
 		waitset_close(&waitset->fid.fid);
 	else
