@@ -8,6 +8,7 @@
 #include "core/start.h"
 #include "hook.h"
 #include "intercept.h"
+#include "mismatch.h"
 
 /* Open MPI 5's, for a library that was built with the headers of 4. */
 #define OMPI_PROC_FAILED 75
@@ -96,12 +97,14 @@ static int start(void)
 
 COLL_MPI_EXPORT int MPI_Init(int *argc, char ***argv)
 {
+	coll_pmpi_exit_if_mismatched();
 	return COLL_PMPI_REAL(MPI_Init)(argc, argv) ?: start();
 }
 COLL_PMPI_FOR_FORTRAN(MPI_Init, (int *argc, char ***argv), (argc, argv))
 
 COLL_MPI_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
+	coll_pmpi_exit_if_mismatched();
 	return COLL_PMPI_REAL(MPI_Init_thread)(argc, argv, required, provided) ?: start();
 }
 COLL_PMPI_FOR_FORTRAN(MPI_Init_thread, (int *argc, char ***argv, int required, int *provided),

@@ -3,7 +3,11 @@
  * The handles of one MPI cannot pass through functions that were compiled for another's. So under
  * the wrong one, the program is started again without this library.
  */
+#include "mismatch.h"
+
 #include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,24 +15,31 @@
 
 #include <mpi.h>
 
+/* MPICH and its kin share one version of their libraries, as do Open MPI 3 to 5. */
 #ifdef OPEN_MPI
-#define BUILT_FOR_OPEN_MPI 1
+#define BUILT_FOR "Open MPI"
+#define OTHERS_VERSION ".so.12"
 #else
-#define BUILT_FOR_OPEN_MPI 0
+#define BUILT_FOR "MPICH"
+#define OTHERS_VERSION ".so.40"
 #endif
-/* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, which is the largest. */
-#define VERSION_ROOM 8192
 
-/* The program's MPI comes before the one that this library has brought along. */
-static int runs_on_open_mpi(void)
+static int is_of_other_mpi(struct dl_phdr_info *library, size_t size, void *unused)
 {
-	int (*get_version)(char *, int *) = dlsym(RTLD_NEXT, "PMPI_Get_library_version");
-	static char version[VERSION_ROOM];
-	int len;
+	const char *name = strrchr(library->dlpi_name, '/');
 
-	if (!get_version || get_version(version, &len))
-		return BUILT_FOR_OPEN_MPI;
-	return strstr(version, "Open MPI") != NULL;
+	return name && !strncmp(name, "/libmpi", strlen("/libmpi")) && strstr(name, OTHERS_VERSION);
+}
+
+static bool report_mismatch(const char *outcome, Dl_info *own)
+{
+	if (!dl_iterate_phdr(is_of_other_mpi, NULL) || !dladdr(report_mismatch, own))
+		return false;
+	fprintf(stderr,
+		"ofi_coll: %s: %s was built for " BUILT_FOR ", and this program runs on another "
+		"MPI; fi_coll_run picks the right library\n",
+		outcome, own->dli_fname);
+	return true;
 }
 
 /* Returns whether the list had it. */
@@ -51,13 +62,17 @@ __attribute__((constructor)) static void leave_if_mismatched(int argc, char **ar
 {
 	Dl_info own;
 
-	if (runs_on_open_mpi() == BUILT_FOR_OPEN_MPI || !dladdr(leave_if_mismatched, &own))
+	if (!report_mismatch("not used", &own))
 		return;
-	fprintf(stderr,
-		"ofi_coll: not used: %s was built for %s, and this program runs on another MPI; "
-		"fi_coll_run picks the right library\n",
-		own.dli_fname, BUILT_FOR_OPEN_MPI ? "Open MPI" : "MPICH");
 	if (remove_from(getenv("LD_PRELOAD"), own.dli_fname))
 		execv("/proc/self/exe", argv);
 	_exit(1);
+}
+
+void coll_pmpi_exit_if_mismatched(void)
+{
+	Dl_info own;
+
+	if (report_mismatch("cannot go on", &own))
+		exit(1);
 }

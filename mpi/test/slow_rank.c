@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A job whose last rank is late for every allreduce, and that makes one call which is left to MPI.
- */
+/* Up to 3 ranks, whose last rank is late for every allreduce. One call is left to MPI. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 int main(int argc, char **argv)
 {
 	int rank, size, sum = 0;
+	char own[81] = "", all[123];
 	MPI_Comm half, bridge;
 
 	MPI_Init(&argc, &argv);
@@ -26,6 +26,8 @@ int main(int argc, char **argv)
 		MPI_Allreduce(MPI_IN_PLACE, values, 125, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
 		sum += (int) values[0];
 	}
+	MPI_Gatherv(own, 1 + 40 * rank, MPI_CHAR, all, (int[]){ 1, 41, 81 }, (int[]){ 0, 1, 42 },
+		    MPI_CHAR, 0, MPI_COMM_WORLD);
 	if (!rank)
 		printf("the sum is %s\n", sum == STEPS * size ? "right" : "wrong");
 	return MPI_Finalize();

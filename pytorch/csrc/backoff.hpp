@@ -26,11 +26,6 @@ public:
 				(now - idle_since_) / 8, std::chrono::milliseconds(1)));
 	}
 
-	void reset()
-	{
-		idle_since_ = {};
-	}
-
 private:
 	const std::chrono::microseconds spin_;
 	Clock::time_point idle_since_;

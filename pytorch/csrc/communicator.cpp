@@ -18,6 +18,9 @@ std::atomic<int> current_pid = [] {
 	return getpid();
 }();
 
+/* How long an ending script waits for its collectives, which other ranks may need. */
+constexpr std::chrono::seconds linger(3);
+
 std::mutex all_mutex;
 std::vector<std::weak_ptr<Communicator>> all_communicators;
 
@@ -130,9 +133,15 @@ std::shared_ptr<Communicator> Communicator::create(std::shared_ptr<Instance> of,
 void Communicator::close_all()
 {
 	std::lock_guard lock(all_mutex);
+	auto deadline = std::chrono::steady_clock::now() + linger;
 
 	for (const auto &weak : all_communicators) {
-		if (auto comm = weak.lock())
+		auto comm = weak.lock();
+
+		while (comm && comm->pending_collectives && !comm->instance->is_inherited() &&
+		       std::chrono::steady_clock::now() < deadline)
+			usleep(1000);
+		if (comm)
 			comm->close();
 	}
 }

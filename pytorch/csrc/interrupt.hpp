@@ -12,8 +12,10 @@ namespace ofi_coll
 
 using Clock = std::chrono::steady_clock;
 
-/* Stands in front of SIGINT's handler, until the program sets another. */
+/* Stands in front of SIGINT's handler, if that is Python's default. It takes Python's lock. */
 void watch_interrupts();
+/* Setting a handler removes ours, even if the default is then put back, as asyncio does. */
+bool has_lost_interrupts(Clock::time_point now);
 bool is_interrupted(Clock::time_point posted, Clock::time_point now);
 
 } // namespace ofi_coll

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The progress thread and the completion thread. */
+/* The progress thread, and the pool for callbacks. */
 #include "threads.hpp"
 
 #include <pthread.h>
@@ -7,6 +7,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <deque>
 
 #include "backoff.hpp"
 
@@ -19,22 +20,24 @@ using Works = std::vector<c10::intrusive_ptr<Work>>;
 
 /* It shares its core with the program, so it spins only for as long as an answer takes. */
 constexpr std::chrono::microseconds spin_in_background(100);
+/* A callback may wait for a future, whose completion then needs another thread. */
+constexpr size_t most_callback_threads = 32;
 
-/* Calls `serve` with what has been queued, until that has left none of it. */
-class Worker
+/* Adds a thread when a job finds all of them busy. */
+class Pool
 {
 public:
-	Worker(const char *name, void (*serve)(Works &works)) : name_(name), serve_(serve)
+	Pool(const char *name, size_t most_threads) : name_(name), most_threads_(most_threads)
 	{
 	}
 
-	void push(c10::intrusive_ptr<Work> work)
+	void push(std::function<void()> job)
 	{
 		std::lock_guard lock(mutex_);
 
-		queue_.push_back(std::move(work));
-		if (!thread_.joinable())
-			thread_ = std::thread([this] { run(); });
+		jobs_.push_back(std::move(job));
+		if (jobs_.size() > idle_ && threads_.size() < most_threads_)
+			threads_.emplace_back([this] { run(); });
 		arrival_.notify_one();
 	}
 
@@ -42,27 +45,33 @@ public:
 	{
 		std::unique_lock lock(mutex_);
 
-		if (!thread_.joinable())
-			return;
 		stopping_ = true;
-		arrival_.notify_one();
-		arrival_.wait(lock, [this] { return !stopping_; });
-		thread_.join();
+		arrival_.notify_all();
+		while (!threads_.empty()) {
+			std::thread thread = std::move(threads_.back());
+
+			threads_.pop_back();
+			lock.unlock();
+			thread.join();
+			lock.lock();
+		}
+		stopping_ = false;
 	}
 
 private:
-	bool take(Works &works)
+	std::function<void()> take()
 	{
 		std::unique_lock lock(mutex_);
+		std::function<void()> job;
 
-		arrival_.wait(lock, [&] { return !queue_.empty() || !works.empty() || stopping_; });
-		std::move(queue_.begin(), queue_.end(), std::back_inserter(works));
-		queue_.clear();
-		if (!works.empty())
-			return true;
-		stopping_ = false;
-		arrival_.notify_one();
-		return false;
+		idle_++;
+		arrival_.wait(lock, [this] { return !jobs_.empty() || stopping_; });
+		idle_--;
+		if (!jobs_.empty()) {
+			job = std::move(jobs_.front());
+			jobs_.pop_front();
+		}
+		return job;
 	}
 
 	void run()
@@ -74,24 +83,45 @@ private:
 		pthread_setname_np(pthread_self(), name_);
 		/* The default would stretch every short sleep by 50 microseconds. */
 		prctl(PR_SET_TIMERSLACK, 1000UL);
-		for (Works works; take(works);)
-			serve_(works);
+		while (std::function<void()> job = take())
+			job();
 	}
 
 	const char *const name_;
-	void (*const serve_)(Works &works);
+	const size_t most_threads_;
 	std::mutex mutex_;
 	std::condition_variable arrival_;
-	Works queue_;
-	std::thread thread_;
+	std::deque<std::function<void()>> jobs_;
+	std::vector<std::thread> threads_;
+	size_t idle_ = 0;
 	bool stopping_ = false;
 };
 
-thread_local bool completes_futures;
+/* Never destroyed, since a child of fork has their state but not their threads. */
+struct Threads {
+	Pool progress{ "ofi_coll", 1 };
+	Pool callbacks{ "ofi_coll_future", most_callback_threads };
+	std::mutex mutex;
+	/* What the progress thread has yet to take, and whether it will look again. */
+	Works arrived;
+	bool polling = false;
+} *threads = [] {
+	pthread_atfork(nullptr, nullptr, [] { threads = new Threads; });
+	return new Threads;
+}();
 
-void poll_once(Works &works)
+bool take_arrivals(Works &works)
 {
-	static thread_local Backoff backoff(spin_in_background);
+	std::lock_guard lock(threads->mutex);
+
+	std::move(threads->arrived.begin(), threads->arrived.end(), std::back_inserter(works));
+	threads->arrived.clear();
+	threads->polling = !works.empty();
+	return threads->polling;
+}
+
+bool poll_once(Works &works)
+{
 	Clock::time_point now = Clock::now();
 	const Instance *polled = nullptr;
 	bool moved = false;
@@ -102,56 +132,45 @@ void poll_once(Works &works)
 		if (&instance != polled && !instance.waiters)
 			moved |= instance.poll();
 		polled = &instance;
-		work->attend(now);
+		work->attend(now, false);
 	}
 	std::erase_if(works, [](const auto &work) { return work->is_done(); });
-	if (works.empty()) {
-		backoff.reset();
-		return;
-	}
-	if (!moved)
-		sched_yield();
-	backoff.after(moved, Clock::now());
+	return moved;
 }
 
-void complete_all(Works &works)
+void poll_until_all_end()
 {
-	completes_futures = true;
-	for (const auto &work : works)
-		work->complete_future();
-	works.clear();
-}
+	Backoff backoff(spin_in_background);
 
-/* Never destroyed, since a child of fork has their state but not their threads. */
-struct Threads {
-	Worker progress{ "ofi_coll", poll_once };
-	Worker completion{ "ofi_coll_future", complete_all };
-} *threads = [] {
-	pthread_atfork(nullptr, nullptr, [] { threads = new Threads; });
-	return new Threads;
-}();
+	for (Works works; take_arrivals(works);) {
+		bool moved = poll_once(works);
+
+		if (!moved && !works.empty())
+			sched_yield();
+		backoff.after(moved || works.empty(), Clock::now());
+	}
+}
 
 } // namespace
 
 void progress_in_background(c10::intrusive_ptr<Work> work)
 {
-	threads->progress.push(std::move(work));
+	std::lock_guard lock(threads->mutex);
+
+	threads->arrived.push_back(std::move(work));
+	if (!std::exchange(threads->polling, true))
+		threads->progress.push(poll_until_all_end);
 }
 
-void complete_in_background(c10::intrusive_ptr<Work> work)
+void run_in_background(std::function<void()> job)
 {
-	threads->completion.push(std::move(work));
-}
-
-bool is_completion_thread()
-{
-	return completes_futures;
+	threads->callbacks.push(std::move(job));
 }
 
 void stop_threads()
 {
 	threads->progress.stop();
-	threads->completion.stop();
+	threads->callbacks.stop();
 }
 
 } // namespace ofi_coll

@@ -2,6 +2,8 @@
 /* A work's life. A thread that waits for one polls by itself. */
 #include "work.hpp"
 
+#include <list>
+
 #include "backoff.hpp"
 #include "threads.hpp"
 
@@ -12,6 +14,13 @@ namespace
 
 /* Longer than ranks in step usually differ by. */
 constexpr std::chrono::milliseconds spin_while_waiting(5);
+
+constexpr std::chrono::milliseconds long_wait(100);
+
+/* A probe and its receive go together, or two receives would find one send. */
+std::mutex matching;
+/* The receives whose senders are not known yet, oldest first. */
+std::list<const Work *> seekers;
 
 std::exception_ptr backend_error(const std::string &text)
 {
@@ -47,7 +56,9 @@ void Work::then(std::function<void()> step)
 void Work::post(const ofi_coll_call &call)
 {
 	comm->use([&](ofi_coll_comm *handle) {
-		ofi_coll_set_timeout(handle, to_milliseconds(timeout_));
+		/* As in Gloo, only the wait for a send or a receive is timed. */
+		ofi_coll_set_timeout(handle,
+				     c10d::isP2POp(opType_) ? 0 : to_milliseconds(timeout_));
 		unfinished_++;
 		int ret = ofi_coll_post(handle, &call, on_call_ended, this);
 
@@ -62,28 +73,29 @@ void Work::post_from_any_rank(ofi_coll_call call, int tag)
 	receive_ = call;
 	tag_ = tag;
 	unfinished_++;
-	seeks_sender_ = true;
-	find_sender(posted_);
-}
-
-void Work::find_sender(Clock::time_point now)
-{
-	/* A probe and its receive go together, or two receives would find one send. */
-	static std::mutex matching;
 	std::unique_lock lock(matching);
 
-	if (!seeks_sender_)
+	seekers.push_back(this);
+	seeks_sender_ = true;
+	lock.unlock();
+	find_sender();
+}
+
+void Work::find_sender()
+{
+	std::unique_lock lock(matching);
+	auto is_rival = [this](const Work *work) {
+		return work->comm == comm && work->tag_ == tag_;
+	};
+
+	if (!seeks_sender_ || *std::find_if(seekers.begin(), seekers.end(), is_rival) != this)
 		return;
 	try {
 		check(comm->use([&](ofi_coll_comm *handle) {
 			return ofi_coll_probe(handle, tag_, &source);
 		}));
-		if (source == OFI_COLL_ANY_RANK) {
-			TORCH_CHECK_WITH(DistBackendError,
-					 !timeout_.count() || now < posted_ + timeout_,
-					 "ofi_coll: timeout: no rank has sent with tag ", tag_);
+		if (source == OFI_COLL_ANY_RANK)
 			return;
-		}
 		ofi_coll_neighbors neighbors = { nullptr, &source, 0, 1, tag_ };
 
 		receive_.neighbors = &neighbors;
@@ -92,6 +104,7 @@ void Work::find_sender(Clock::time_point now)
 		fail(std::current_exception());
 	}
 	seeks_sender_ = false;
+	seekers.remove(this);
 	lock.unlock();
 	count_down();
 }
@@ -146,7 +159,9 @@ void Work::conclude()
 
 	concluded_ = true;
 	if (future_)
-		complete_in_background(c10::intrusive_ptr<Work>::reclaim_copy(this));
+		run_in_background([work = c10::intrusive_ptr<Work>::reclaim_copy(this)] {
+			work->complete_future();
+		});
 	lock.unlock();
 	done_.store(true, std::memory_order_release);
 }
@@ -156,10 +171,15 @@ bool Work::is_done() const
 	return done_.load(std::memory_order_acquire);
 }
 
-void Work::attend(Clock::time_point now)
+void Work::attend(Clock::time_point now, bool awaited)
 {
 	if (seeks_sender_)
-		find_sender(now);
+		find_sender();
+	/* A program that catches Ctrl-C keeps the calls that it was not waiting for. */
+	if (!awaited && !has_future_)
+		return;
+	if (now - posted_ > long_wait && has_lost_interrupts(now))
+		run_in_background(watch_interrupts);
 	if (is_interrupted(posted_, now) && !is_done() && !interrupted_.exchange(true))
 		comm->abort();
 }
@@ -180,7 +200,7 @@ bool Work::drive(std::chrono::milliseconds timeout)
 		bool moved = instance.poll();
 
 		now = Clock::now();
-		attend(now);
+		attend(now, true);
 		backoff.after(moved || is_done(), now);
 	}
 	instance.waiters--;
@@ -189,6 +209,8 @@ bool Work::drive(std::chrono::milliseconds timeout)
 
 bool Work::wait(std::chrono::milliseconds timeout)
 {
+	if (timeout == kNoTimeout && c10d::isP2POp(opType_))
+		timeout = timeout_;
 	TORCH_CHECK_WITH(DistBackendError, drive(timeout), "ofi_coll: the wait timed out after ",
 			 timeout.count(), " ms");
 	if (failure_)
@@ -199,7 +221,7 @@ bool Work::wait(std::chrono::milliseconds timeout)
 
 bool Work::isCompleted()
 {
-	return is_done();
+	return concluded_;
 }
 
 void Work::abort()
@@ -214,7 +236,7 @@ int Work::sourceRank() const
 
 std::vector<at::Tensor> Work::result()
 {
-	TORCH_CHECK(is_done(), "ofi_coll: wait for the work before asking for its result");
+	TORCH_CHECK(concluded_, "ofi_coll: wait for the work before asking for its result");
 	return outputs_;
 }
 
@@ -223,16 +245,14 @@ std::chrono::milliseconds Work::getTimeout() const
 	return timeout_;
 }
 
-/* A future's callback that waits for another future would otherwise wait for its own thread. */
 c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture()
 {
-	if (is_completion_thread())
-		drive(kNoTimeout);
 	std::unique_lock lock(mutex_);
 
 	if (future_)
 		return future_;
 	future_ = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors());
+	has_future_ = true;
 	if (concluded_) {
 		lock.unlock();
 		complete_future();

@@ -37,9 +37,7 @@ public:
 	/* For the progress thread. */
 	bool is_done() const;
 	/* Does what polls of the library do not. */
-	void attend(Clock::time_point now);
-	/* Runs the future's callbacks. */
-	void complete_future();
+	void attend(Clock::time_point now, bool awaited);
 
 	const std::shared_ptr<Communicator> comm;
 	int source = -1;
@@ -49,7 +47,8 @@ private:
 	void fail(std::exception_ptr failure);
 	void count_down();
 	void conclude();
-	void find_sender(Clock::time_point now);
+	void complete_future();
+	void find_sender();
 	bool drive(std::chrono::milliseconds timeout);
 
 	const std::chrono::milliseconds timeout_;
@@ -61,17 +60,17 @@ private:
 	std::atomic<int> unfinished_ = 1;
 	/* Set last: the thread that concludes it holds no reference. */
 	std::atomic<bool> done_ = false;
-	std::atomic<bool> interrupted_ = false;
+	std::atomic<bool> interrupted_ = false, has_future_ = false;
 
 	/* A receive whose sender is not known yet. Whoever clears the flag owns it. */
 	std::atomic<bool> seeks_sender_ = false;
 	ofi_coll_call receive_ = {};
 	int tag_ = 0;
 
-	/* Guarded by mutex_. */
+	/* Written under mutex_. */
 	std::exception_ptr failure_;
 	c10::intrusive_ptr<c10::ivalue::Future> future_;
-	bool concluded_ = false;
+	std::atomic<bool> concluded_ = false;
 };
 
 } // namespace ofi_coll

@@ -3,7 +3,6 @@
 
 import atexit
 import os
-import signal
 from datetime import timedelta
 
 import torch
@@ -29,9 +28,7 @@ def _default_backend() -> "_backend.Backend | None":
 
 def _create(options: _DistributedBackendOptions, _: object) -> "_backend.Backend":
     timeout: timedelta = options.timeout
-    # A program with a handler of its own decides for itself what Ctrl-C means.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        _backend.watch_interrupts()
+    _backend.watch_interrupts()
     parent = _default_backend()
     if parent and options.global_ranks_in_group:
         return parent.subgroup(options.global_ranks_in_group, timeout)
@@ -46,5 +43,12 @@ def register() -> None:
     dist.Backend.register_backend("ofi_coll", _create, extended_api=True, devices=["cpu"])
 
 
-# No thread may ask for Python's lock once the interpreter has begun to end.
-atexit.register(_backend.stop)
+class _Stopper:
+    """No thread may ask for Python's lock once the interpreter has begun to end."""
+
+    def __del__(self) -> None:
+        _backend.stop()
+
+
+# Arguments are dropped after all exit functions have run, and those may still use their groups.
+atexit.register(lambda _: None, _Stopper())

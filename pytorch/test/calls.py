@@ -203,6 +203,18 @@ def test_a_receive_may_take_any_sender():
         dist.barrier()
 
 
+def test_receives_from_any_sender_keep_their_order():
+    for _ in range(20 if SIZE > 1 else 0):
+        tensors = [torch.full((1,), float(i if RANK else -1)) for i in range(8)]
+        works = [] if RANK else [dist.irecv(tensor, tag=6) for tensor in tensors]
+        dist.barrier()
+        if RANK == 1:
+            works = [dist.isend(tensor, 0, tag=6) for tensor in tensors]
+        for work in reversed(works):
+            work.wait()
+        assert [tensor.item() for tensor in tensors] == list(range(8))
+
+
 def test_a_call_and_its_future_end_with_no_wait():
     tensor, seen = torch.ones(2_000_000), []
     work = dist.all_reduce(tensor, async_op=True)
@@ -219,6 +231,12 @@ def test_a_callback_may_wait_for_another_call():
 
     future = dist.all_reduce(torch.ones(500_000), async_op=True).get_future().then(again)
     same(future.wait(), torch.full((500_000,), float(SIZE * SIZE)))
+
+
+def test_a_callback_may_wait_for_an_earlier_future():
+    time.sleep(0.1 if RANK else 0)
+    first, second = (dist.all_reduce(torch.ones(1), async_op=True).get_future() for _ in range(2))
+    assert first.then(lambda _: second.wait()[0].item()).wait() == SIZE
 
 
 def test_subgroups_and_meshes():

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Deaths, mismatches, timeouts and signals. Each test is a job of three forked ranks."""
 
+import asyncio
+import atexit
 import os
 import signal
 import sys
@@ -16,6 +18,7 @@ from torch.distributed.distributed_c10d import SHRINK_ABORT, _abort_process_grou
 
 SIZE = 3
 KILLED = -signal.SIGKILL
+EXIT_CHECKS = []
 
 
 def fails(text, call, kind=dist.DistBackendError):
@@ -97,7 +100,7 @@ def test_an_abort_ends_the_others_calls(rank, store):
 
 
 def interrupt(call):
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         try:
             call()
@@ -115,8 +118,21 @@ def test_ctrl_c_ends_a_wait_and_a_backward_pass(rank, store):
     meet(store, "built")
     if not rank:
         interrupt(lambda: dist.barrier(group))
+        asyncio.run(asyncio.sleep(0))
         interrupt(loss.backward)
     meet(store, "interrupted")
+
+
+def test_ctrl_c_and_the_timeout_spare_a_receive_that_nobody_waits_for(rank, store):
+    group, tensor = dist.new_group(timeout=timedelta(seconds=1)), torch.zeros(1)
+    work = dist.irecv(tensor, (rank + 1) % SIZE, group)
+    interrupt(lambda: time.sleep(30))
+    time.sleep(2.5)
+    fails("timed out", work.wait)
+    meet(store, "waited")
+    dist.send(torch.ones(1), (rank - 1) % SIZE, group)
+    work.wait(timedelta(seconds=30))
+    assert tensor.item() == 1
 
 
 def test_data_loaders_and_other_children_may_fork(rank, store):
@@ -144,6 +160,27 @@ def test_a_script_may_end_with_calls_pending(rank, store):
     meet(store, "posted")
 
 
+def test_a_last_call_needs_no_wait(rank, store):
+    meet(store, "started")
+    if rank:
+        time.sleep(0.2)
+        check_sum()
+    else:
+        dist.all_reduce(torch.ones(50_000), async_op=True)
+
+
+def test_an_exit_function_may_use_the_group(rank, store):
+    EXIT_CHECKS.append(check_sum)
+
+
+def run_exit_checks():
+    try:
+        for check in EXIT_CHECKS:
+            check()
+    except RuntimeError:
+        os._exit(1)
+
+
 def test_destroying_a_group_lets_its_calls_end_and_another_start(rank, store):
     tensor = torch.ones(1_000_000)
     time.sleep(0.1 * rank)
@@ -158,6 +195,7 @@ def be_rank(test, rank, path):
     """Ends through the interpreter's own exit, as a script does."""
     signal.alarm(60)
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    atexit.register(run_exit_checks)
     store = dist.FileStore(path, -1)
     dist.init_process_group("ofi_coll", store=store, rank=rank, world_size=SIZE)
     test(rank, store)

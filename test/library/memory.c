@@ -140,16 +140,21 @@ void another_communicators_abort_spoils_no_shared_buffer(void)
 void a_child_of_fork_cannot_touch_its_parents_buffers(void)
 {
 	int32_t *buf = allocate(COUNT, true);
-	int status;
+	int status, written[2], last;
 
 	fill(buf, COUNT);
+	last = buf[COUNT - 1];
+	OK(pipe(written));
 	if (!fork()) {
-		CHECK(buf[7] == 7 + rank);
+		CHECK(read(written[0], &status, 1) == 1);
+		CHECK(buf[7] == 7 + rank && buf[COUNT - 1] == last);
 		buf[7] = -1;
 		release(buf, true);
 		memset(allocate(COUNT, true), 0, COUNT * sizeof(*buf));
 		_exit(0);
 	}
+	buf[COUNT - 1] = ~last;
+	CHECK(write(written[1], "", 1) == 1 && !close(written[0]) && !close(written[1]));
 	CHECK(wait(&status) > 0 && !status && buf[7] == 7 + rank);
 	release(buf, true);
 }

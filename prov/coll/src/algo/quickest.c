@@ -102,6 +102,7 @@ static struct coll_choice_row *row_for(const struct coll_shape *shape,
 {
 	uint64_t facts[] = { call->kind,
 			     call->commutative,
+			     call->staged,
 			     shape->reproducible,
 			     shape->size,
 			     shape->node_count,

@@ -171,14 +171,17 @@ bool coll_rules_calibrate(struct coll_rules *rules, enum coll_parameter paramete
 
 static void parse_model(struct parser *parser, const char *name, const char *value)
 {
+	struct coll_calibration unused = { 0 };
+
 	for (int i = 0; i < COLL_PARAMETERS; i++) {
 		const struct coll_parameter_info *info = &coll_parameters[i];
 
 		if (strcasecmp(name, info->name) != 0)
 			continue;
-		if (parser->rules->calibration.given >> i & 1)
-			reject(parser, "%s has been set before", info->name);
-		else if (!coll_rules_calibrate(parser->rules, i, value))
+		/* As among rules the first wins, so that tuned files can be concatenated. */
+		if (parser->rules->calibration.given >> i & 1
+			    ? !coll_calibrate(&unused, i, value)
+			    : !coll_rules_calibrate(parser->rules, i, value))
 			reject(parser, "%s takes a %s from %g to %g, not '%s'", info->name,
 			       info->is_whole ? "whole number"
 					      : "number, with a point and no unit,",

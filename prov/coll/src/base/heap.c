@@ -7,6 +7,7 @@
 #include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +25,7 @@ enum kind {
 	ORDINARY,
 	SHARED,
 	SPARE,
-	/* A private mapping of the parent's block, in a child of fork. */
+	/* A copy of the parent's block, in a child of fork. */
 	INHERITED,
 };
 
@@ -32,6 +33,8 @@ struct block {
 	char *start;
 	size_t size, offset;
 	enum kind kind;
+	/* Only during a fork. */
+	char *snapshot;
 	struct coll_list entry;
 };
 
@@ -102,7 +105,41 @@ static void unlock(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-/* What a child writes or frees must not reach its parent. */
+/* Holes are left out, since reading one would give it memory. */
+static void take_snapshot(struct block *block)
+{
+	off_t first = (off_t) block->offset, end = first + (off_t) block->size, hole = first, data;
+
+	block->snapshot = mmap(NULL, block->size, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	while (block->snapshot != MAP_FAILED && (data = lseek(fd, hole, SEEK_DATA)) >= 0 &&
+	       data < end) {
+		hole = MIN(lseek(fd, data, SEEK_HOLE), end);
+		memcpy(block->snapshot + (data - first), block->start + (data - first),
+		       hole - data);
+	}
+}
+
+/* A child must see memory as it was at the fork. A private mapping would show later writes. */
+static void prepare_fork(void)
+{
+	lock();
+	coll_list_foreach (&in_file, struct block, block, entry) {
+		if (block->kind == SHARED)
+			take_snapshot(block);
+	}
+}
+
+static void resume_parent(void)
+{
+	coll_list_foreach (&in_file, struct block, block, entry) {
+		if (block->kind == SHARED && block->snapshot != MAP_FAILED)
+			munmap(block->snapshot, block->size);
+	}
+	unlock();
+}
+
+/* With no memory for a copy, a fault is better than data that changes. */
 static void leave_parent(void)
 {
 	coll_list_foreach_safe (&in_file, struct block, block, entry) {
@@ -112,10 +149,10 @@ static void leave_parent(void)
 		block->kind = INHERITED;
 		if (is_spare)
 			destroy(block);
-		else if (mmap(block->start, block->size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, fd,
-			      (off_t) block->offset) == MAP_FAILED)
-			mprotect(block->start, block->size, PROT_READ);
+		else if (block->snapshot == MAP_FAILED ||
+			 mremap(block->snapshot, block->size, block->size,
+				MREMAP_MAYMOVE | MREMAP_FIXED, block->start) == MAP_FAILED)
+			mprotect(block->start, block->size, PROT_NONE);
 	}
 	if (fd >= 0)
 		close(fd);
@@ -126,7 +163,7 @@ static void leave_parent(void)
 
 static void watch_forks(void)
 {
-	pthread_atfork(lock, unlock, leave_parent);
+	pthread_atfork(prepare_fork, resume_parent, leave_parent);
 }
 
 static int grow_file(size_t size)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Ranks end at different times, and some die, so they meet in a file and not in a collective. Each
- * adds its tally to PATH.parts under a lock, and writes the report on those that are there by then.
+ * adds its tally to the job's file of parts under a lock, and writes the report on those that are
+ * there by then.
  */
 #include "engine/report.h"
 
@@ -13,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "algo/kinds.h"
 #include "base/file.h"
 #include "engine/report_text.h"
 #include "engine/request.h"
@@ -23,7 +25,7 @@
 
 struct coll_report {
 	struct coll_list entry;
-	char *path, *parts_path;
+	char *path;
 	uint64_t job;
 	struct coll_tally_rank own;
 	struct coll_epoch epoch;
@@ -43,7 +45,6 @@ static void destroy(struct coll_report *report)
 {
 	coll_tally_cleanup(&report->tally);
 	free(report->path);
-	free(report->parts_path);
 	free(report);
 }
 
@@ -57,11 +58,8 @@ int coll_report_open(const char *path, struct coll_report **opened)
 		return -FI_ENOMEM;
 	if (*path == '/' || !getcwd(folder, sizeof(folder)))
 		*folder = '\0';
-	if (asprintf(&report->path, "%s%s%s", folder, *folder ? "/" : "", path) < 0)
-		report->path = NULL;
-	if (!report->path || asprintf(&report->parts_path, "%s.parts", report->path) < 0) {
-		report->parts_path = NULL;
-		destroy(report);
+	if (asprintf(&report->path, "%s%s%s", folder, *folder ? "/" : "", path) < 0) {
+		free(report);
 		return -FI_ENOMEM;
 	}
 	coll_list_init(&report->entry);
@@ -111,8 +109,11 @@ void coll_report_call(const struct coll_group *group, const struct coll_request 
 		      uint64_t cycles)
 {
 	uint32_t kind = group->is_pair ? COLL_TALLY_MESSAGE : request->schedule->call.kind;
+	/* Where the ranks of a call have no common size, they must still share a row. */
+	size_t bytes =
+		coll_kind_is(request->schedule->call.kind, COLL_KIND_UNSIZED) ? 0 : request->bytes;
 	uint64_t key = (uint64_t) coll_group_size(group) << 32 | kind << 24 |
-		       request->schedule->choice.index << 16 | size_class_of(request->bytes);
+		       request->schedule->choice.index << 16 | size_class_of(bytes);
 	struct coll_tally_row **cached =
 		&group->engine->report->cached[(key * 0x9e3779b97f4a7c15ULL >> 32) % CACHED_ROWS];
 	struct coll_tally_row *row = *cached;
@@ -205,7 +206,7 @@ static uint64_t add_part(struct coll_report *report, int fd)
 		       : 0;
 }
 
-static bool merge(struct coll_report *report, FILE *parts)
+static bool merge(struct coll_report *report, FILE *parts, const char *parts_path)
 {
 	uint64_t ranks = flock(fileno(parts), LOCK_EX) ? 0 : add_part(report, fileno(parts));
 	bool is_last = ranks == report->tally.size;
@@ -213,7 +214,7 @@ static bool merge(struct coll_report *report, FILE *parts)
 	if (!ranks)
 		return false;
 	if (is_last)
-		unlink(report->parts_path);
+		unlink(parts_path);
 	return (!is_last && ranks > ALWAYS_REWRITTEN && !powerof2(ranks)) ||
 	       write_report(report, parts);
 }
@@ -221,6 +222,7 @@ static bool merge(struct coll_report *report, FILE *parts)
 /* The mutex is held. A child of fork does not speak for its parent. */
 static void deliver(struct coll_report *report)
 {
+	char parts_path[PATH_MAX + 32];
 	FILE *parts;
 	int fd;
 
@@ -229,9 +231,11 @@ static void deliver(struct coll_report *report)
 	coll_list_remove(&report->entry);
 	if (report->own.pid != (uint32_t) getpid())
 		return;
-	fd = open(report->parts_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	snprintf(parts_path, sizeof(parts_path), "%s.%08x.parts", report->path,
+		 (uint32_t) report->job);
+	fd = open(parts_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 	parts = fd < 0 ? NULL : fdopen(fd, "r");
-	if (!parts || !merge(report, parts))
+	if (!parts || !merge(report, parts, parts_path))
 		coll_alert("FI_OFI_COLL_REPORT: rank %u cannot write %s: %s", report->own.rank,
 			   report->path, strerror(errno));
 	if (parts)

@@ -51,8 +51,9 @@ int coll_library_unlock_and_call_back(struct coll_library *library)
 static COLL_COLD void break_dependents(struct coll_library *library)
 {
 	library->dependents_ms = library->ctx.engine.tick_ms;
-	coll_list_foreach (&library->dependents, struct ofi_coll_comm, comm, dependent) {
-		struct coll_group *group = &comm->membership.group;
+	coll_list_foreach_safe (&library->ctx.engine.busy, struct coll_group, group, busy) {
+		const struct ofi_coll_comm *comm =
+			container_of(group, struct ofi_coll_comm, membership.group);
 
 		if (group->outstanding && comm->parent &&
 		    coll_group_is_broken(&comm->parent->membership.group))

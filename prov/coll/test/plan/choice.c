@@ -130,6 +130,37 @@ Test(choices, follow_a_calibration_of_the_model)
 	coll_rules_free(narrow);
 }
 
+/* Ranks share the cache among their groups, so each may have asked other things before. */
+Test(choices, do_not_depend_on_what_was_asked_before)
+{
+	static const enum fi_coll_kind kinds[] = { FI_COLL_ALLREDUCE, FI_COLL_REDUCE_SCATTER };
+
+	for (uint32_t size = 4; size <= 256; size *= 4) {
+		struct coll_shape cached = shape_of(size, THREE_LEVELS), fresh = cached;
+
+		fresh.choices = NULL;
+		for (size_t turn = 0; turn < 2 * coll_countof(kinds) * 12; turn++) {
+			struct coll_call call = call_of(kinds[turn / 2 % 2], 8UL << turn / 4 * 2);
+
+			call.staged = turn % 2;
+			cr_expect_str_eq(chosen(&cached, NULL, NULL, &call),
+					 chosen(&fresh, NULL, NULL, &call));
+		}
+		coll_shape_cleanup(&cached);
+	}
+}
+
+Test(choices, take_the_first_value_of_a_parameter)
+{
+	struct coll_rules *one = rules_of("model latency 1000\n");
+	struct coll_rules *joined =
+		rules_of("version 2\nmodel latency 1000\nversion 2\nmodel LATENCY 1\n");
+
+	cr_expect_eq(coll_rules_hash(one), coll_rules_hash(joined));
+	coll_rules_free(one);
+	coll_rules_free(joined);
+}
+
 Test(choices, send_a_ring_across_nodes_only_if_they_hold_consecutive_ranks)
 {
 	struct coll_shape packed = shape_of(64, NODES_OF_EIGHT), dealt = shape_of(64, ROUND_ROBIN);

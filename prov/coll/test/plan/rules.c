@@ -189,7 +189,7 @@ Test(rules, name_the_line_and_the_reason_of_a_mistake)
 		"model latency 1,5",
 		":1: latency takes a number, with a point and no unit, from 0 to 1e+09, not '1,5'");
 	expect_error("model nics 0", ":1: nics takes a whole number from 1 to 64, not '0'");
-	expect_error("model gap 1\nModel GAP 2", ":2: gap has been set before");
+	expect_error("model gap 1\nModel GAP x", ":2: gap takes a number");
 	expect_error("model gap", ":1: expected the 3 fields model PARAMETER VALUE, found 2");
 }
 
