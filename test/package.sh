@@ -78,7 +78,21 @@ the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node() {
 it_runs_across_network_namespaces() {
 	timeout 60 "$source_dir/test/two-nodes" 3 "$scratch/communicator" >"$scratch/output" ||
 		{ (($? == 77)) && return; }
-	grep -c '0 sums are wrong (network: tcp' "$scratch/output" | grep -x 3
+	grep -c '0 sums are wrong (network: \(net\|tcp\)' "$scratch/output" | grep -x 3
+}
+
+the_other_examples_build_from_the_installed_files_and_run() {
+	local flags
+
+	cp "$source_dir"/examples/{allreduce,shrink}.c "$scratch"
+	read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$stage pkg-config --cflags --libs \
+		"$(installed libofi_coll.pc)")
+	cc "$scratch/shrink.c" "${flags[@]}" -o "$scratch/shrink" \
+		"-Wl,-rpath,$(dirname "$(installed libofi_coll.so)")"
+	timeout 60 "$scratch/shrink"
+	cc "$scratch/allreduce.c" -lfabric -o "$scratch/allreduce"
+	FI_PROVIDER_PATH=$(dirname "$(installed libcoll-fi.so)") FI_PROVIDER='tcp;ofi_rxm;ofi_coll' \
+		timeout 60 "$scratch/allreduce"
 }
 
 uninstall_removes_every_file() {
@@ -112,7 +126,7 @@ the_debian_packages_build_from_the_tarball() {
 		env -C "$scratch/ofi-coll-$version" dpkg-buildpackage --build=binary --no-sign
 	rm -r "${scratch:?}/ofi-coll-$version"
 	dpkg-deb -x "$scratch/ofi-coll_${version}_"*.deb "$scratch/root"
-	dpkg-deb -c "$scratch/ofi-coll-mpi_${version}_"*.deb | grep -c 'pmpi.so\|coll_ofi.so' | grep -x 2
+	dpkg-deb -x "$scratch/ofi-coll-mpi_${version}_"*.deb "$scratch/root"
 }
 
 the_package_puts_the_provider_where_libfabric_looks() {
@@ -127,6 +141,16 @@ the_packaged_bench_runs_with_the_source_deleted() {
 		bench_runs "$scratch/root/usr/bin/fi_coll_bench"
 }
 
+the_package_puts_the_component_where_open_mpi_looks() {
+	[[ -e $scratch/root$(ompi_info --parsable --path pkglibdir | cut -d: -f3)/mca_coll_ofi.so ]]
+}
+
+the_packaged_launcher_carries_a_job() {
+	mpicc "$source_dir/mpi/test/slow_rank.c" -o "$scratch/job"
+	timeout 60 "$scratch/root/usr/bin/fi_coll_run" mpirun --allow-run-as-root --oversubscribe -np 2 \
+		"$scratch/job" 2>&1 | grep ': [1-9][0-9] calls carried'
+}
+
 (($#)) || set -- install tarball debian
 for part; do
 	case $part in
@@ -139,6 +163,7 @@ for part; do
 		check the_library_exports_only_its_header_and_needs_only_hwloc_and_libc
 		check the_librarys_example_builds_from_the_installed_files_and_runs_on_one_node
 		check it_runs_across_network_namespaces
+		check the_other_examples_build_from_the_installed_files_and_run
 		check uninstall_removes_every_file
 		;;
 	tarball)
@@ -148,6 +173,8 @@ for part; do
 	debian)
 		check the_debian_packages_build_from_the_tarball
 		check the_package_puts_the_provider_where_libfabric_looks
+		check the_package_puts_the_component_where_open_mpi_looks
+		check the_packaged_launcher_carries_a_job
 		check the_packaged_bench_runs_with_the_source_deleted
 		;;
 	*) echo "usage: $0 [install] [tarball] [debian]" >&2 && exit 2 ;;

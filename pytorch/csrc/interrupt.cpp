@@ -54,11 +54,11 @@ bool has_lost_interrupts(Clock::time_point now)
 	return action.sa_handler != note_interrupt;
 }
 
-bool is_interrupted(Clock::time_point posted, Clock::time_point now)
+bool is_interrupted(Clock::time_point awaited_since, Clock::time_point now)
 {
 	Clock::time_point at = interrupted;
 
-	return posted < at && now > at + grace;
+	return awaited_since < at && now > at + grace;
 }
 
 } // namespace ofi_coll

@@ -132,7 +132,7 @@ bool poll_once(Works &works)
 		if (&instance != polled && !instance.waiters)
 			moved |= instance.poll();
 		polled = &instance;
-		work->attend(now, false);
+		work->attend(now);
 	}
 	std::erase_if(works, [](const auto &work) { return work->is_done(); });
 	return moved;

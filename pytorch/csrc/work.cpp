@@ -171,16 +171,20 @@ bool Work::is_done() const
 	return done_.load(std::memory_order_acquire);
 }
 
-void Work::attend(Clock::time_point now, bool awaited)
+void Work::attend(Clock::time_point now)
 {
 	if (seeks_sender_)
 		find_sender();
-	/* A program that catches Ctrl-C keeps the calls that it was not waiting for. */
-	if (!awaited && !has_future_)
-		return;
-	if (now - posted_ > long_wait && has_lost_interrupts(now))
+	if (has_future_)
+		heed_interrupt(posted_, now);
+}
+
+/* A program that catches Ctrl-C keeps the calls that it was not waiting for. */
+void Work::heed_interrupt(Clock::time_point awaited_since, Clock::time_point now)
+{
+	if (now - awaited_since > long_wait && has_lost_interrupts(now))
 		run_in_background(watch_interrupts);
-	if (is_interrupted(posted_, now) && !is_done() && !interrupted_.exchange(true))
+	if (is_interrupted(awaited_since, now) && !is_done() && !interrupted_.exchange(true))
 		comm->abort();
 }
 
@@ -200,7 +204,8 @@ bool Work::drive(std::chrono::milliseconds timeout)
 		bool moved = instance.poll();
 
 		now = Clock::now();
-		attend(now, true);
+		attend(now);
+		heed_interrupt(start, now);
 		backoff.after(moved || is_done(), now);
 	}
 	instance.waiters--;

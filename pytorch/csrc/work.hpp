@@ -37,7 +37,7 @@ public:
 	/* For the progress thread. */
 	bool is_done() const;
 	/* Does what polls of the library do not. */
-	void attend(Clock::time_point now, bool awaited);
+	void attend(Clock::time_point now);
 
 	const std::shared_ptr<Communicator> comm;
 	int source = -1;
@@ -49,6 +49,7 @@ private:
 	void conclude();
 	void complete_future();
 	void find_sender();
+	void heed_interrupt(Clock::time_point awaited_since, Clock::time_point now);
 	bool drive(std::chrono::milliseconds timeout);
 
 	const std::chrono::milliseconds timeout_;
