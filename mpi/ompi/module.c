@@ -97,7 +97,7 @@ static void open_core(coll_ofi_module_t *module, ompi_communicator_t *comm)
 
 	if (!coll_mpi_job.world || OMPI_COMM_IS_INTER(comm) || !find_id(comm, &id))
 		return;
-	ranks = malloc(size * sizeof(*ranks));
+	ranks = calloc(size, sizeof(*ranks));
 	if (ranks && !find_world_ranks(comm, ranks)) {
 		free(ranks);
 		return;
