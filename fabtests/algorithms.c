@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Every algorithm, forced by a call or by a rules file, against the serial reference. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "fixture_process.h"
 #include "fixture_traffic.h"
@@ -107,10 +108,11 @@ static void check_it_runs(struct group *group, enum fi_coll_kind kind, size_t in
 		   kind_name(kind), algorithm_name(group, kind, index));
 }
 
-TEST(rules, forcing_takes_effect_for_each_algorithm_on_uneven_nodes, .ranks = 4)
+TEST(rules, forcing_takes_effect_for_each_algorithm_on_uneven_nodes, .ranks = 6)
 {
 	setting("SHM", "1");
-	setting_nodes("aaba");
+	setting_nodes("aababa");
+	CHECK_OK(setenv("HWLOC_SYNTHETIC", "package:2 pu:2", 1));
 	for_each_algorithm(shared_group(), check_it_runs);
 }
 

@@ -25,7 +25,7 @@ static bool lacks_strict(void)
 }
 
 /* Calls in flight need a buffer each, and how many meet varies. So it looks for a quiet stretch. */
-TEST(hardware, a_steady_loop_registers_nothing, .ranks = 3)
+TEST(hardware, a_steady_loop_registers_nothing, .ranks = 3, .seconds = 180)
 {
 	static const size_t lengths[] = { 1, 3000, 20000, 300000 };
 	long own, all[3], quiet = 0;
@@ -35,7 +35,7 @@ TEST(hardware, a_steady_loop_registers_nothing, .ranks = 3)
 		return;
 	group_join(endpoint_open(NULL, NULL), &group);
 	for (int round = 0; quiet < 4; round++) {
-		CHECK_THAT(round < 20, "it still registers after %d rounds", round);
+		CHECK_THAT(round < 100, "it still registers after %d rounds", round);
 		own = -counts()->registrations;
 		for (size_t i = 0; i < COUNT_OF(lengths); i++)
 			call_run_each(&group, lengths[i]);

@@ -35,8 +35,8 @@ static int load(hwloc_topology_t topology)
 static int find_cpus(hwloc_topology_t topology, const struct coll_cpus *cpus, uint32_t rank_on_node,
 		     hwloc_cpuset_t set)
 {
-	unsigned int index =
-		rank_on_node % MAX(hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU), 1);
+	int count = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
+	unsigned int index = count > 0 ? rank_on_node % count : 0;
 
 	if (hwloc_topology_is_thissystem(topology))
 		return hwloc_bitmap_from_ulongs(set, COLL_CPU_WORDS, cpus->affinity);

@@ -24,7 +24,7 @@ static int send_message(struct coll_context *ctx, fi_addr_t addr, const void *me
 
 	if (coll_nearby_send(endpoint_of(ctx), addr, message, len))
 		return 0;
-	slot = coll_port_take(port, COLL_SLOT_SEND);
+	slot = coll_port_take(port, COLL_SLOT_SEND, len);
 	if (!slot)
 		return port->shortage;
 	memcpy(slot->buf, message, len);

@@ -80,7 +80,7 @@ static void fill(struct coll_ofi *ofi, struct coll_slot *slot, struct coll_ofi_p
 
 static void send_batch(struct coll_ofi *ofi, struct coll_ofi_peer *peer)
 {
-	struct coll_slot *slot = coll_ofi_take_slot(peer, COLL_BATCH, NULL);
+	struct coll_slot *slot = coll_ofi_take_slot(peer, COLL_BATCH, NULL, ofi->port.slot_size);
 	int ret;
 
 	if (!slot) {

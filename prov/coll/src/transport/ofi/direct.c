@@ -23,7 +23,7 @@ static struct coll_slot *prepare(struct coll_xfer *xfer, enum coll_slot_role rol
 {
 	struct coll_ofi *ofi = coll_ofi_of(xfer->peer->transport);
 	struct coll_ofi_peer *peer = coll_ofi_peer_of(xfer->peer);
-	struct coll_slot *slot = coll_port_take(&ofi->port, role);
+	struct coll_slot *slot = coll_port_take(&ofi->port, role, 0);
 	struct coll_message_buffer *buffer;
 
 	if (!slot)

@@ -39,7 +39,8 @@ static size_t frame_piece(struct coll_ofi *ofi, struct coll_slot *slot,
 
 static int send_piece(struct coll_ofi *ofi, struct coll_xfer *xfer)
 {
-	struct coll_slot *slot = coll_ofi_take_slot(coll_ofi_peer_of(xfer->peer), COLL_PIECE, xfer);
+	struct coll_slot *slot = coll_ofi_take_slot(coll_ofi_peer_of(xfer->peer), COLL_PIECE, xfer,
+						    xfer->len - xfer->moved);
 	size_t len;
 	int ret;
 

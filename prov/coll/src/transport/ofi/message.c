@@ -41,10 +41,12 @@ bool coll_ofi_inject(struct coll_ofi_peer *peer, const struct coll_hdr *hdr, con
 }
 
 struct coll_slot *coll_ofi_take_slot(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose,
-				     void *owner)
+				     void *owner, size_t payload)
 {
+	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
+	size_t room = payload + sizeof(struct coll_hdr) + coll_ofi_return_address_size(ofi);
 	struct coll_slot *slot =
-		coll_port_take(&coll_ofi_of(peer->base.transport)->port, COLL_SLOT_SEND);
+		coll_port_take(&ofi->port, COLL_SLOT_SEND, MIN(room, ofi->port.slot_size));
 
 	if (slot) {
 		slot->purpose = purpose;

@@ -10,7 +10,7 @@ bool coll_ofi_inject(struct coll_ofi_peer *peer, const struct coll_hdr *hdr, con
 		     size_t len);
 /* A slot for the caller to fill, or NULL. */
 struct coll_slot *coll_ofi_take_slot(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose,
-				     void *owner);
+				     void *owner, size_t payload);
 enum coll_ofi_answer {
 	COLL_NO_ANSWER,
 	COLL_WANTS_RECEIPT,

@@ -32,7 +32,7 @@ int coll_ofi_notify(struct coll_peer *peer, const struct coll_hdr *hdr, const vo
 	if (answer == COLL_NO_ANSWER && coll_ofi_inject(to, hdr, payload, len))
 		return 0;
 	/* Nobody waits for the others to leave, as a close does for these. */
-	slot = coll_ofi_take_slot(to, COLL_NOTICE, kind < COLL_MSG_PROBE ? peer : NULL);
+	slot = coll_ofi_take_slot(to, COLL_NOTICE, kind < COLL_MSG_PROBE ? peer : NULL, len);
 	if (!slot)
 		return ofi->port.shortage;
 	coll_ofi_count(to, len);

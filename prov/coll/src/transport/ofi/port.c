@@ -12,6 +12,8 @@
 #include "transport/ofi/compat.h"
 
 #define SLAB_SLOTS 16
+/* Receipts, notices and small messages would waste a whole slot each. It exceeds any padding. */
+#define SHORT_SLOT_SIZE 512
 #define DRAIN_MS 40
 /* How many busy peers one pass over the backlog tries. */
 #define RETRY_PEERS 8
@@ -24,6 +26,7 @@ struct coll_slab {
 	uintptr_t address;
 	struct fid_mr *mr;
 	char *buffers;
+	bool is_short;
 	struct coll_slot slots[SLAB_SLOTS];
 };
 
@@ -44,7 +47,8 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 	port->lowest = UINTPTR_MAX;
 	port->highest = 0;
 	port->slabs = NULL;
-	coll_list_init(&port->unused);
+	coll_list_init(&port->unused[false]);
+	coll_list_init(&port->unused[true]);
 	coll_list_init(&port->backlog);
 	coll_list_init(&port->posted);
 }
@@ -61,21 +65,22 @@ int coll_port_start(struct coll_port *port, const struct fi_info *info, const vo
 		       : ret;
 }
 
-static size_t slot_stride(const struct coll_port *port)
+static size_t slot_stride(const struct coll_port *port, bool is_short)
 {
-	return roundup(port->slot_size, COLL_CACHE_LINE);
+	return is_short ? SHORT_SLOT_SIZE : roundup(port->slot_size, COLL_CACHE_LINE);
 }
 
-static bool add_slab(struct coll_port *port)
+static bool add_slab(struct coll_port *port, bool is_short)
 {
-	size_t size = SLAB_SLOTS * slot_stride(port);
+	size_t size = SLAB_SLOTS * slot_stride(port, is_short);
 	struct coll_slab *slab;
 
 	port->shortage = -FI_ENOMEM;
 	if (posix_memalign((void **) &slab, SLAB_ALIGN, sizeof(*slab)))
 		return false;
 	*slab = (struct coll_slab){ .address = (uintptr_t) slab,
-				    .buffers = coll_pool_allocate(size) };
+				    .buffers = coll_pool_allocate(size),
+				    .is_short = is_short };
 	if (slab->buffers && coll_region_open(&port->buffers, slab->buffers, size, &slab->mr))
 		port->shortage = -COLL_ENOLOCK;
 	else if (slab->buffers)
@@ -88,7 +93,7 @@ static bool add_slab(struct coll_port *port)
 	}
 	for (size_t i = 0; i < SLAB_SLOTS; i++) {
 		slab->slots[i].slab = slab;
-		coll_list_append(&port->unused, &slab->slots[i].entry);
+		coll_list_append(&port->unused[is_short], &slab->slots[i].entry);
 	}
 	port->lowest = MIN(port->lowest, (uintptr_t) slab->slots);
 	port->highest = MAX(port->highest, (uintptr_t) (slab->slots + SLAB_SLOTS));
@@ -104,17 +109,18 @@ bool coll_port_search(const struct coll_port *port, const void *context)
 	return slab && (uintptr_t) context - (uintptr_t) slab->slots < sizeof(slab->slots);
 }
 
-struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role)
+struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role, size_t room)
 {
+	bool is_short = room <= SHORT_SLOT_SIZE;
 	struct coll_slot *slot;
 
-	if (coll_list_empty(&port->unused) && !add_slab(port))
+	if (coll_list_empty(&port->unused[is_short]) && !add_slab(port, is_short))
 		return NULL;
-	slot = coll_list_pop(&port->unused, struct coll_slot, entry);
+	slot = coll_list_pop(&port->unused[is_short], struct coll_slot, entry);
 	slot->role = role;
-	slot->buf = slot->slab->buffers + (slot - slot->slab->slots) * slot_stride(port);
+	slot->buf = slot->slab->buffers + (slot - slot->slab->slots) * slot_stride(port, is_short);
 	slot->desc = slot->slab->mr ? fi_mr_desc(slot->slab->mr) : NULL;
-	slot->len = port->slot_size;
+	slot->len = room;
 	slot->addr = FI_ADDR_UNSPEC;
 	slot->has_data = slot->must_arrive = false;
 	slot->expires_ms = 0;
@@ -207,13 +213,13 @@ void coll_port_release(struct coll_port *port, struct coll_slot *slot)
 	}
 	detach(port, slot);
 	slot->role = COLL_SLOT_UNUSED;
-	coll_list_prepend(&port->unused, &slot->entry);
+	coll_list_prepend(&port->unused[slot->slab->is_short], &slot->entry);
 }
 
 int coll_port_open_mailboxes(struct coll_port *port, size_t count, bool clears)
 {
 	while (count--) {
-		struct coll_slot *slot = coll_port_take(port, COLL_SLOT_MAILBOX);
+		struct coll_slot *slot = coll_port_take(port, COLL_SLOT_MAILBOX, port->slot_size);
 
 		if (!slot)
 			return port->shortage;

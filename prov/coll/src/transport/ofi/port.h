@@ -86,7 +86,8 @@ struct coll_port {
 	bool has_vague_errors;
 	struct coll_buffers buffers;
 	struct coll_slab *slabs;
-	struct coll_list unused;
+	/* Those of full size, and the short ones. */
+	struct coll_list unused[2];
 	/* Slots that the lower provider has not taken yet, and those that it has. */
 	struct coll_list backlog, posted;
 	/* Bounds of all slots' addresses. */
@@ -113,7 +114,8 @@ void coll_port_quiesce(struct coll_port *port);
 /* After the endpoint is closed. */
 void coll_port_cleanup(struct coll_port *port);
 
-struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role);
+/* Its buffer holds `room` bytes, which is at most the slot size, and any padding. */
+struct coll_slot *coll_port_take(struct coll_port *port, enum coll_slot_role role, size_t room);
 /* The slot takes over one use of the buffer, and gives up that of any other. */
 void coll_slot_attach(struct coll_port *port, struct coll_slot *slot,
 		      struct coll_message_buffer *buffer, size_t len);

@@ -102,7 +102,7 @@ struct coll_slot *coll_ofi_take_receipt(struct coll_ofi *ofi, uint64_t id)
 int coll_ofi_post_receipt(struct coll_ofi_peer *peer, enum coll_ofi_purpose purpose, uint64_t id)
 {
 	struct coll_ofi *ofi = coll_ofi_of(peer->base.transport);
-	struct coll_slot *slot = coll_port_take(&ofi->port, COLL_SLOT_SEND);
+	struct coll_slot *slot = coll_port_take(&ofi->port, COLL_SLOT_SEND, sizeof(id));
 	int ret;
 
 	if (!slot)
