@@ -134,7 +134,7 @@ test_tune_movers() {
 		"${tune[@]}" -c gather -s 4K -o "$rules"
 	for obstacle in FI_OFI_COLL_SHM=no FI_OFI_COLL_SHM_MOVER=copy; do
 		expect "it does not race them with $obstacle" 0 1 "^mover|since ${obstacle%=*} is" \
-			env "$obstacle" "${tune[@]}" -c mover -o "$rules"
+			env "$obstacle" "${tune[@]}" -p 'tcp;ofi_rxm' -c mover -o "$rules"
 	done
 	expect "the bench has no such collective" 2 1 'not a collective' util/fi_coll_bench -c mover
 }
