@@ -11,10 +11,10 @@
 /* The groups that the cost model does not describe, and whose rows were measured. */
 enum coll_shape_class {
 	COLL_MODELLED,
-	/* Two members on one node, with a core for each. */
+	/* Two members on one node. */
 	COLL_PAIR_ON_NODE = 1 << 0,
 	COLL_PAIR_ON_NETWORK = 1 << 1,
-	/* One node, with more members than cores. */
+	/* One node, with more members than cores, and more than two. */
 	COLL_OVERSUBSCRIBED = 1 << 2,
 };
 
@@ -63,11 +63,10 @@ struct coll_rules {
 
 static inline enum coll_shape_class coll_class_of(const struct coll_shape *shape)
 {
-	if (shape->node_count == 1 && shape->oversubscribed)
-		return COLL_OVERSUBSCRIBED;
-	if (shape->size > 2)
-		return COLL_MODELLED;
-	return shape->node_count == 1 ? COLL_PAIR_ON_NODE : COLL_PAIR_ON_NETWORK;
+	if (shape->size <= 2)
+		return shape->node_count == 1 ? COLL_PAIR_ON_NODE : COLL_PAIR_ON_NETWORK;
+	return shape->node_count == 1 && shape->oversubscribed ? COLL_OVERSUBSCRIBED
+							       : COLL_MODELLED;
 }
 
 /* Narrows `same` to bytes that have the same answer. */

@@ -8,8 +8,6 @@
 
 /* Below this, a system call and an answer cost more than a second copy. */
 #define PULL_MIN (64 * COLL_KIB)
-/* Below this, what waits for an oversubscribed reader is still in a cache. */
-#define STREAM_MIN (32 * COLL_KIB)
 /* Below this, a turn on a core for the reader's answer costs more than a second copy. */
 #define OVERSUBSCRIBED_VIEW_MIN (256 * COLL_KIB)
 /* Streaming is the quicker way to a far peer up to so many times `view_above`. */
@@ -79,8 +77,7 @@ enum coll_protocol coll_protocol_choose(const struct coll_protocol_rule *rule,
 		    coll_within(line->bytes, message->len))
 			return line->protocol;
 	}
-	if (rule->streams &&
-	    (message->far || (message->oversubscribed && message->len >= STREAM_MIN)))
+	if (rule->streams && message->far)
 		return COLL_PROTOCOL_STREAM;
 	if (message->footprint > rule->pull_above && message->len >= PULL_MIN &&
 	    message->fanout == 1 && message->sender_is_busy)

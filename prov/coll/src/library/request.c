@@ -17,7 +17,6 @@ void coll_request_fail(struct ofi_coll_request *request, int err, const char *te
 	request->error_text = strdup(text);
 }
 
-/* Tells it in the ranks of the parent, which also learns who has failed. */
 int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
 		   const struct coll_blocks *sides, struct ofi_coll_request *request)
 {
@@ -44,6 +43,7 @@ int coll_part_post(struct ofi_coll_comm *dependent, struct coll_desc desc,
 	return ret;
 }
 
+/* Tells it in the ranks of the parent, which also learns who has failed. */
 static COLL_COLD void fail_part(const struct coll_part *part, const struct coll_error *error)
 {
 	const struct coll_roster *roster = part->comm->membership.roster;

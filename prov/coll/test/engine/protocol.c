@@ -27,7 +27,7 @@ Test(protocol, pulls_only_a_long_message_of_a_large_call_for_one_peer_from_a_bus
 			     "case %zu", i);
 }
 
-Test(protocol, streams_to_a_far_or_oversubscribed_reader_where_the_processor_gains_by_it)
+Test(protocol, streams_only_to_a_far_reader_where_the_processor_gains_by_it)
 {
 	struct coll_protocol_case far = { .len = 4 * COLL_KIB, .fanout = 1, .far = true };
 	struct coll_protocol_case waiting = { .len = 32 * COLL_KIB,
@@ -35,11 +35,9 @@ Test(protocol, streams_to_a_far_or_oversubscribed_reader_where_the_processor_gai
 					      .oversubscribed = true };
 
 	cr_assert_eq(coll_protocol_choose(&streams, &far), COLL_PROTOCOL_STREAM);
-	cr_assert_eq(coll_protocol_choose(&streams, &waiting), COLL_PROTOCOL_STREAM);
+	cr_assert_eq(coll_protocol_choose(&streams, &waiting), COLL_PROTOCOL_COPY);
 	cr_assert_eq(coll_protocol_choose(&pulls, &far), COLL_PROTOCOL_COPY);
 	cr_assert_eq(coll_protocol_choose(&pulls, &waiting), COLL_PROTOCOL_COPY);
-	waiting.len--;
-	cr_assert_eq(coll_protocol_choose(&streams, &waiting), COLL_PROTOCOL_COPY);
 	cr_assert_eq(coll_protocol_choose(&streams, &exchange), COLL_PROTOCOL_COPY);
 }
 
