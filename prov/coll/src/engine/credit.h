@@ -11,7 +11,7 @@
 #include "engine/state.h"
 
 /* Beyond its data. It keeps the unread messages fewer than a header has window numbers. */
-#define COLL_CREDIT_PER_MESSAGE 1024
+#define COLL_CREDIT_PER_MESSAGE 2048
 #define COLL_MOST_DUPLICATES_AHEAD 64
 
 /*
