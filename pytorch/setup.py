@@ -19,6 +19,9 @@ GIVEN_BUILD = os.environ.get("OFI_COLL_BUILD")
 BUILD = Path(GIVEN_BUILD).resolve() if GIVEN_BUILD else SOURCE / "build-pytorch"
 FLAGS = os.environ.get("OFI_COLL_CXXFLAGS", "").split()
 SYSTEM_HEADERS = [f"-isystem{path}" for path in (*include_paths(), Path(sys.prefix) / "include")]
+# PyTorch's headers take most of the time to compile, so the other files are included in this one.
+MODULE = "csrc/module.cpp"
+OTHERS = sorted(set(HERE.glob("csrc/*.cpp")) - {HERE / MODULE})
 
 
 class BuildWithLibrary(BuildExtension):  # type: ignore[misc]
@@ -35,8 +38,8 @@ setup(
     ext_modules=[
         CppExtension(
             "ofi_coll._backend",
-            sorted(str(path.relative_to(HERE)) for path in HERE.glob("csrc/*.cpp")),
-            depends=[*map(str, HERE.glob("csrc/*.hpp")), str(BUILD / ARCHIVE)],
+            [MODULE],
+            depends=[*map(str, HERE.glob("csrc/*")), str(BUILD / ARCHIVE)],
             include_dirs=[str(SOURCE / "include")],
             extra_objects=[str(BUILD / ARCHIVE)],
             libraries=["hwloc"],
@@ -45,6 +48,7 @@ setup(
                 "-g0",
                 "-fvisibility=hidden",
                 *SYSTEM_HEADERS,
+                *(f"-include{path}" for path in OTHERS),
                 *FLAGS,
             ],
             extra_link_args=["-Wl,--exclude-libs,ALL"],
