@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Closing groups, endpoints and what they use, in any order and with work in flight. */
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "fixture_lower.h"
 #include "fixture_process.h"
 #include "fixture_traffic.h"
 
@@ -134,4 +139,30 @@ TEST(closing, leaves_no_descriptor_thread_or_shared_mapping, .isolated = true)
 	/* A joined thread stays listed for a moment. */
 	while (count_entries("/proc/self/task", "*") > threads)
 		sleep_ms(1);
+}
+
+/* As a peer does that is about to ask for a connection. */
+TEST(closing, hangs_up_on_a_caller_that_has_not_spoken_yet, .ranks = 1, .isolated = true)
+{
+	struct sockaddr_storage name = { 0 };
+	size_t len = sizeof(name), descriptors;
+	struct world *world;
+	int caller;
+
+	if (skip_if(!tcp_carries_all(), "the lower provider accepts no connections"))
+		return;
+	world = endpoint_open(NULL, NULL);
+	CHECK_OK(fi_getname(&world->ep->fid, &name, &len));
+	caller = socket(name.ss_family, SOCK_STREAM, 0);
+	descriptors = count_entries("/proc/self/fd", "*");
+	CHECK_OK(connect(caller, (struct sockaddr *) &name, len));
+	/* The provider never frees its record of the connection. */
+	excuse_leaks(true);
+	while (count_entries("/proc/self/fd", "*") == descriptors)
+		progress(world);
+	excuse_leaks(false);
+	endpoint_close_now(world);
+	CHECK_EQ(poll(&(struct pollfd){ caller, POLLIN, 0 }, 1, 5000), 1);
+	CHECK_EQ(recv(caller, &(char){ 0 }, 1, 0), 0);
+	close(caller);
 }

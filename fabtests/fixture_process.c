@@ -11,6 +11,9 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "fixture_process.h"
 
@@ -86,6 +89,16 @@ void use_huge_pages(void)
 {
 	if (__sanitizer_install_malloc_and_free_hooks)
 		__sanitizer_install_malloc_and_free_hooks(advise_huge_pages, ignore_free);
+}
+
+void excuse_leaks(bool excused)
+{
+#ifdef __SANITIZE_ADDRESS__
+	if (excused)
+		__lsan_disable();
+	else
+		__lsan_enable();
+#endif
 }
 
 void signal_self_after(int signal, long nanoseconds)

@@ -20,6 +20,8 @@ const char *stderr_release(void);
 
 /* Under a sanitizer, whose allocator has no such setting, asks for huge pages for large blocks. */
 void use_huge_pages(void);
+/* Under LeakSanitizer, what this thread allocates between `true` and `false` may be lost. */
+void excuse_leaks(bool excused);
 
 /* Has the kernel send this process the signal. */
 void signal_self_after(int signal, long nanoseconds);

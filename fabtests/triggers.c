@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Triggered operations and deferred work wait for the count that the caller sees. */
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
-
+#include "fixture_process.h"
 #include "fixture_transfer.h"
 
 #define TRIGGER_CAPS (FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_TRIGGER)
@@ -35,13 +32,9 @@ static struct fid_ep *open_alias(struct world *world, uint64_t direction)
 {
 	struct fid_ep *alias = NULL;
 
-#ifdef __SANITIZE_ADDRESS__
-	__lsan_disable();
-#endif
+	excuse_leaks(true);
 	CHECK_OK(fi_ep_alias(world->ep, &alias, direction | FI_TRIGGER | FI_COMPLETION));
-#ifdef __SANITIZE_ADDRESS__
-	__lsan_enable();
-#endif
+	excuse_leaks(false);
 	return alias;
 }
 

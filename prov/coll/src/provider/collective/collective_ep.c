@@ -228,6 +228,8 @@ void coll_collective_ep_close(struct coll_collective_ep *endpoint)
 {
 	bool locked = coll_domain_enter(endpoint->domain);
 
+	/* First, since the provider's progress would look for their endpoint. */
+	coll_orphans_close(&endpoint->port.orphans);
 	/* The layer's last completions must go while they can still be told from the caller's. */
 	if (endpoint->port.ep)
 		coll_drain_cqs(endpoint);

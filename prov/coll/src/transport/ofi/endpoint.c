@@ -199,6 +199,7 @@ void coll_ofi_close_endpoint(struct coll_ofi *ofi)
 	coll_port_quiesce(port);
 	if (port->ep)
 		fi_close(&port->ep->fid);
+	coll_orphans_close(&port->orphans);
 	coll_port_cleanup(port);
 	if (ofi->cq)
 		fi_close(&ofi->cq->fid);

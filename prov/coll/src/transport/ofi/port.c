@@ -44,6 +44,7 @@ void coll_port_init(struct coll_port *port, const struct fi_info *info)
 	/* No lower level says that a message no longer depends on its sender. */
 	port->send_level = FI_TRANSMIT_COMPLETE;
 	port->has_vague_errors = coll_runs_on(info, "sockets");
+	port->leaves_orphans = coll_runs_on_tcp(info);
 	port->lowest = UINTPTR_MAX;
 	port->highest = 0;
 	port->slabs = NULL;
@@ -308,6 +309,8 @@ bool coll_port_drain_receives(struct coll_port *port, struct fid_cq *cq)
 void coll_port_quiesce(struct coll_port *port)
 {
 	port->closing = true;
+	if (port->leaves_orphans && coll_fork_is_guarding(&port->listener.socket))
+		coll_orphans_note(&port->orphans, port->listener.socket.fd);
 	coll_listener_close(&port->listener);
 	coll_prober_close(&port->prober);
 	if (!port->buffers.ep || !port->buffers.registers)

@@ -9,6 +9,7 @@
 
 #include "transport/ofi/buffers.h"
 #include "transport/ofi/listener.h"
+#include "transport/ofi/orphans.h"
 #include "transport/ofi/prober.h"
 
 enum coll_slot_role {
@@ -96,6 +97,8 @@ struct coll_port {
 	int shortage;
 	struct coll_prober prober;
 	struct coll_listener listener;
+	bool leaves_orphans;
+	struct coll_orphans orphans;
 };
 
 /* The caller has set the fields up to `failed`. */
